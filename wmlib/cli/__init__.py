@@ -1,0 +1,24 @@
+"""The `wmlib` command. Each command imports its work only when run, so `--help` is instant."""
+
+from typing import Any
+
+import click
+
+from wmlib.errors import InputError, RunError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `wmlib lattice --json | head` expects
+        except (InputError, RunError, OSError) as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2 if isinstance(error, InputError) else 1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="wmlib")
+def main() -> None:
+    """Has a model trained on pictures learned the world? Run the studies, or build the book."""

@@ -1,0 +1,20 @@
+"""The errors that the command line reports in one line, with no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Something that the caller gave cannot be used. The message names the cause."""
+
+
+class RunError(RuntimeError):
+    """Work began and could not finish. The message says where it stopped."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the likeliest correction."""
+    choices = list(known)
+    close = get_close_matches(str(name), choices, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")

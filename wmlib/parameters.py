@@ -1,0 +1,55 @@
+"""Checked, frozen settings, whether they come from Python or from `-p NAME VALUE`."""
+
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, ValidationError
+
+from wmlib.errors import InputError, unknown
+
+
+def _as_number(value: Any) -> Any:
+    """Let `1e3` stand for 1000, and stop True from standing for 1."""
+    if isinstance(value, bool):
+        raise ValueError("must be a whole number, not true or false")
+    if isinstance(value, str):
+        try:
+            return float(value) if "e" in value.lower() else Decimal(value)
+        except (InvalidOperation, ValueError):
+            return value
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_as_number)]
+
+
+def _explain(error: ValidationError, subject: str = "") -> InputError:
+    causes = []
+    for problem in error.errors():
+        cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
+        name = subject or ".".join(map(str, problem["loc"]))
+        causes.append(f"{name} {cause} (got {problem['input']})" if name else cause)
+    return InputError("; ".join(causes))
+
+
+def checked(name: str, value: Any, kind: Any) -> Any:
+    """`value` as the annotated type `kind`, or an error that names the argument."""
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        raise _explain(error, name) from None
+
+
+class Parameters(BaseModel):
+    """Base for settings: an unknown name, a wrong type or a wrong range raises `InputError`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def __init__(self, /, **values: Any) -> None:
+        for name in values:
+            if name not in type(self).model_fields:
+                raise unknown("parameter", name, type(self).model_fields)
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise _explain(error) from None

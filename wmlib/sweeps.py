@@ -1,0 +1,89 @@
+"""Long experiments as lists of independent jobs: run in parallel, resumed, stored as text."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from joblib import Parallel, delayed
+from tqdm import tqdm
+
+from wmlib.errors import InputError
+from wmlib.files import PACKAGE, cache_folder, source_digest, write_atomically
+
+Record = dict[str, Any]
+TABLES = PACKAGE / "tables"
+TABLE_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Row:
+    """One finished job: its whole config, seed included, and what it measured."""
+
+    config: Record
+    result: Record
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """`measure(**config)` for each config. Configs and results are plain JSON values."""
+
+    name: str
+    measure: Callable[..., Record]
+    configs: Sequence[Record]
+    minutes: float  # roughly, on two cores
+
+    def run(self, workers: int = -1) -> list[Row]:
+        """Every row, computing only those that an earlier run did not finish.
+
+        The jobs go to joblib's active backend, so `joblib.parallel_config` can move them.
+        """
+        results = {index: self._recall(config) for index, config in enumerate(self.configs)}
+        todo = [index for index, result in results.items() if result is None]
+        if todo:
+            jobs = (delayed(_numbered)(self.measure, index, self.configs[index]) for index in todo)
+            finished = Parallel(workers, return_as="generator_unordered", batch_size=1)(jobs)
+            done = len(results) - len(todo)
+            for index, text in tqdm(finished, self.name, len(results), initial=done):
+                write_atomically(self._entry(self.configs[index]), text)
+                results[index] = json.loads(text)
+        return [Row(self.configs[index], result or {}) for index, result in results.items()]
+
+    def store(self, workers: int = -1, folder: Path = TABLES) -> None:
+        """Run the sweep and write its table: a header line, then one JSON line a row."""
+        header = {"format": TABLE_FORMAT, "table": self.name, "rows": len(self.configs)}
+        lines = [header, *(vars(row) for row in self.run(workers))]
+        text = "".join(json.dumps(line) + "\n" for line in lines)
+        write_atomically(folder / f"{self.name}.jsonl", text)
+
+    def stored(self, folder: Path = TABLES) -> list[Row]:
+        """The rows that `wmlib reproduce` wrote."""
+        path = folder / f"{self.name}.jsonl"
+        remedy = f"Run `wmlib reproduce {self.name}` to write it again."
+        try:
+            header, *lines = map(json.loads, path.read_text("utf-8").splitlines())
+            version, count, rows = header["format"], header["rows"], [Row(**x) for x in lines]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"The table {path} cannot be read ({error}). {remedy}") from None
+        if version != TABLE_FORMAT:
+            raise InputError(f"The table {path} has format {version}: upgrade wmlib to read it.")
+        if count != len(rows):
+            raise InputError(f"The table {path} holds {len(rows)} of its {count} rows. {remedy}")
+        return rows
+
+    def _entry(self, config: Record) -> Path:
+        study = self.measure.__module__.partition(".")[2].partition(".")[0]
+        key = json.dumps([source_digest(study), self.measure.__name__, config], sort_keys=True)
+        return cache_folder() / self.name / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.json"
+
+    def _recall(self, config: Record) -> Record | None:
+        with suppress(FileNotFoundError, ValueError):  # a damaged entry is computed again
+            return json.loads(self._entry(config).read_text("utf-8"))
+        return None
+
+
+def _numbered(measure: Callable[..., Record], index: int, config: Record) -> tuple[int, str]:
+    return index, json.dumps(measure(**config))
