@@ -1,0 +1,34 @@
+title: Has it learned the world?
+author: the wmlib authors
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [".*"]
+
+execute:
+  execute_notebooks: "off"  # `wmlib book` runs them with papermill first
+
+bibtex_bibfiles: [book/references.bib]
+
+html:
+  home_page_in_navbar: true
+
+sphinx:
+  recursive_update: true
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - wmlib.publish.offline
+  config:
+    include_patterns: ["book/**"]
+    html_math_renderer: mathml
+    html_theme_options:
+      navbar_persistent: []  # otherwise the phone menu does not open
+    html_context:
+      default_mode: auto  # unset, it logs an error on every page
+    nb_render_markdown_format: myst
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
+    myst_heading_anchors: 3
+    bibtex_reference_style: author_year
+    autodoc_typehints: none
+    autodoc_member_order: bysource
+    default_role: code

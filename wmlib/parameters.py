@@ -1,7 +1,8 @@
 """Checked, frozen settings, whether they come from Python or from `-p NAME VALUE`."""
 
+from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, ValidationError
 
@@ -53,3 +54,8 @@ class Parameters(BaseModel):
             super().__init__(**values)
         except ValidationError as error:
             raise _explain(error) from None
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """From values that may still be text, as on the command line."""
+        return cls(**values)

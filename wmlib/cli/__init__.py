@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from wmlib.cli.book import book
+from wmlib.cli.lattice import lattice
 from wmlib.errors import InputError, RunError
 
 
@@ -22,3 +24,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="wmlib")
 def main() -> None:
     """Has a model trained on pictures learned the world? Run the studies, or build the book."""
+
+
+main.add_command(book)
+main.add_command(lattice)

@@ -1,0 +1,29 @@
+name: wmlib
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - click>=8.2
+  - filelock>=3.13
+  - hatchling>=1.25
+  - ipykernel>=6.29
+  - ipywidgets>=8.1
+  - joblib>=1.4
+  - jupyter-book>=1.0.4,<2
+  - jupyterlab>=4.2
+  - latex2mathml>=3.77
+  - matplotlib-base>=3.9
+  - numba>=0.61
+  - numpy>=2.0
+  - papermill>=2.6
+  - pillow>=10.3
+  - pip
+  - platformdirs>=4.2
+  - pydantic>=2.7
+  - pytorch-cpu>=2.6
+  - safetensors>=0.4
+  - scikit-learn>=1.5
+  - scipy>=1.13
+  - threadpoolctl>=3.5
+  - tqdm>=4.66

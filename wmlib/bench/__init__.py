@@ -1,0 +1,1 @@
+"""`wmlib bench`: every feature timed beside a plain baseline, in the same run."""

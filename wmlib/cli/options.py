@@ -1,0 +1,27 @@
+"""Options that several commands share."""
+
+import click
+
+from wmlib.errors import InputError
+
+
+def _as_mapping(
+    ctx: click.Context, option: click.Parameter, pairs: list[tuple[str, str]]
+) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for name, value in pairs:
+        if values.setdefault(name, value) != value:
+            raise InputError(f"{name} is given twice, as {values[name]} and as {value}.")
+    return values
+
+
+parameters = click.option(
+    "-p",
+    "--parameter",
+    "parameters",
+    nargs=2,
+    multiple=True,
+    metavar="NAME VALUE",
+    callback=_as_mapping,
+    help="Change a parameter. May be repeated.",
+)

@@ -1,0 +1,110 @@
+"""Making a figure in the book's style, and showing it with a caption and alt text."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import PathCollection
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from wmlib.figures.images import data_uri, summary
+from wmlib.figures.page import Html, flowed
+from wmlib.figures.style import DIFFERENCE, PLOT_SETTINGS, SMOKE, colour, label
+from wmlib.intervals import mean_interval
+
+DPI = 200
+PIXELS_PER_INCH = 115  # on the page
+
+
+def figure(
+    rows: int = 1, columns: int = 1, width: float = 4.8, height: float = 3.0, **options: Any
+) -> tuple[Figure, Any]:
+    """A figure and its axes, narrow enough to be read on a phone."""
+    mpl.rcParams.update(PLOT_SETTINGS)
+    fig = Figure((width, height), DPI)
+    return fig, fig.subplots(rows, columns, **options)
+
+
+def _plotted(fig: Figure) -> Iterator[Any]:
+    for axes in fig.axes:
+        yield from (line.get_xydata() for line in axes.lines)
+        yield from (image.get_array() for image in axes.images)
+        yield from (c.get_offsets() for c in axes.collections if isinstance(c, PathCollection))
+        if axes.patches:
+            outlines = (
+                p.get_patch_transform().transform(p.get_path().vertices) for p in axes.patches
+            )
+            yield np.concatenate(list(outlines))
+
+
+def show(fig: Figure, caption: str, alt: str) -> Html:
+    """The figure as page content. `caption` states the finding; `alt` describes the picture."""
+    canvas = FigureCanvasAgg(fig)
+    canvas.draw()
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    small = image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    return Html(
+        f'<figure class="wm-figure" data-plotted="{summary(_plotted(fig))}">\n'
+        f'<img src="{data_uri(small)}" alt="{flowed(alt)}" '
+        f'width="{round(fig.get_figwidth() * PIXELS_PER_INCH)}" style="max-width:100%">\n'
+        f"<figcaption>{flowed(caption)}</figcaption></figure>"
+    )
+
+
+def pictures(
+    rows: Mapping[str, Sequence[ArrayLike] | Any],
+    titles: Sequence[str] = (),
+    top: float = 64,
+    signed: bool = False,
+) -> Figure:
+    """A grid of count frames on one scale, from 0 (or -`top`, if `signed`) to `top`."""
+    columns = max(len(frames) for frames in rows.values())
+    side = min(4.0 / columns, 1.8)
+    height = side * len(rows) + 0.25 + 0.15 * max((t.count("\n") + 1 for t in titles), default=0)
+    fig, grid = figure(len(rows), columns, side * columns + 1.0, height, squeeze=False)
+    scale = {"cmap": DIFFERENCE, "vmin": -top} if signed else {"cmap": SMOKE, "vmin": 0}
+    for line, (name, frames) in zip(grid, rows.items(), strict=True):
+        for axes, frame in zip(line, frames, strict=True):
+            image = axes.imshow(frame, vmax=top, **scale)
+            axes.set(xticks=[], yticks=[])
+            axes.spines[:].set(visible=True, color="#bbbbbb")
+        line[0].set_ylabel(label(name).replace(", ", ",\n"), fontsize=9)
+    for axes, title in zip(grid[0], titles, strict=False):
+        axes.set_title(title, fontsize=9)
+    bar = fig.colorbar(image, ax=grid, shrink=0.8, aspect=12 * len(rows), pad=0.02)
+    bar.set_label("difference" if signed else "particles", fontsize=9)
+    return fig
+
+
+def mean_curve(
+    axes: Axes, model: str, values: ArrayLike, x: ArrayLike | None = None, **style: Any
+) -> None:
+    """Plot the mean of (runs, points) in the model's colour, with its 95% interval as a band."""
+    runs = np.asarray(values, np.float64)
+    x = np.arange(runs.shape[1]) if x is None else x
+    style = {"color": colour(model), "label": label(model)} | style
+    axes.plot(x, runs.mean(axis=0), **style)
+    if len(runs) > 1:
+        axes.fill_between(x, *mean_interval(runs), color=style["color"], alpha=0.2, linewidth=0)
+
+
+def threshold(
+    axes: Axes, value: float, text: str = "registered threshold", vertical: bool = False
+) -> None:
+    line = axes.axvline if vertical else axes.axhline
+    line(value, color="#555555", linestyle=":", linewidth=1.2, label=text)
+
+
+def legend_above(fig: Figure, columns: int = 2) -> None:
+    """One legend for the whole figure, clear of the data."""
+    entries = {
+        name: handle
+        for axes in fig.axes
+        for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    fig.legend(entries.values(), entries, loc="outside upper center", ncols=columns)

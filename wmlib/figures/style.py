@@ -1,0 +1,49 @@
+"""One look for the whole book: each model's name and colour, and the plot settings."""
+
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.rcsetup import cycler
+
+INK = "#222222"
+GREY = "#777777"
+
+# Key -> (name, colour). The colours are Okabe and Ito's and Paul Tol's, which stay apart for
+# colour-blind readers. A backward model shares its forward twin's.
+MODELS = {
+    "truth": ("truth", INK),
+    "W": ("world, W", "#0072B2"),
+    "W′": ("guessed world, W′", "#56B4E9"),
+    "V1": ("recall, V1", "#E69F00"),
+    "V2": ("mosaic, V2", "#D55E00"),
+    "V3": ("learned rule, V3", "#009E73"),
+    "V1b": ("backward recall, V1b", "#E69F00"),
+    "V2b": ("backward mosaic, V2b", "#D55E00"),
+}
+
+SMOKE = ListedColormap(mpl.colormaps["bone"](np.linspace(0, 1, 256) ** 0.7), "smoke")
+DIFFERENCE = mpl.colormaps["RdBu_r"]
+
+PLOT_SETTINGS: dict[Any, Any] = {
+    "figure.constrained_layout.use": True,
+    "font.size": 10,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": cycler(color=[INK, GREY, "#CC79A7", "#44AA99"]),
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "lines.linewidth": 1.8,
+    "image.interpolation": "nearest",
+}
+
+
+def label(model: str) -> str:
+    """A model's name in the book. Anything else keeps the name it was given."""
+    return MODELS.get(model, (model, GREY))[0]
+
+
+def colour(model: str) -> str:
+    return MODELS.get(model, (model, GREY))[1]

@@ -1,0 +1,99 @@
+"""The arrays that the lattice study passes around, their size limits, and the checks on them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wmlib.errors import InputError
+
+Bits = NDArray[np.bool_]
+Frames = NDArray[Any]  # particle counts: unsigned integers, or floats from a model that averages
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+MAX_VALUES = 2**31  # in any one state batch or film: thirty-two states of 4096 x 4096
+MAX_STEPS = 10**9
+MAX_BLOCK = 64
+
+
+def check_size(what: str, values: int) -> None:
+    if values > MAX_VALUES:
+        raise InputError(f"{what} would hold {values:,} values; the limit is {MAX_VALUES:,}.")
+
+
+def whole(name: str, value: Any, low: int, high: int) -> int:
+    """`value` as an int. Floats such as 1e3 pass when they are whole."""
+    number = value[()] if isinstance(value, np.ndarray) else value
+    is_number = isinstance(number, int | float | np.integer | np.floating)
+    if not is_number or isinstance(number, bool) or not low <= number <= high or number % 1:
+        raise InputError(f"{name} must be a whole number from {low:,} to {high:,} (got {value!r}).")
+    return int(number)
+
+
+def as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} is not a rectangular array: {error}") from None
+    if array.dtype.kind not in "buif":
+        raise InputError(f"{name} must be an array of numbers (got dtype {array.dtype}).")
+    check_size(name, array.size)
+    return array
+
+
+def _as_bits(name: str, array: NDArray[Any]) -> Bits:
+    bits = np.ascontiguousarray(array, np.bool_)
+    if array.dtype != np.bool_ and (wrong := bits != array).any():
+        raise InputError(f"{name} must hold only 0 and 1, or Booleans (found {array[wrong][0]}).")
+    return bits
+
+
+def as_state(state: ArrayLike) -> Bits:
+    array = as_numbers("state", state)
+    if array.ndim < 3 or array.shape[-3] != 4 or 0 in array.shape[-2:]:
+        raise InputError(
+            "state must have shape (..., 4, H, W), with the channels east, north, west and south "
+            f"before the rows and columns, and H and W at least 1 (got {array.shape})."
+        )
+    return _as_bits("state", array)
+
+
+def as_walls(walls: ArrayLike | None, state: Bits) -> Bits | None:
+    if walls is None:
+        return None
+    array = as_numbers("walls", walls)
+    if array.shape != state.shape[-2:]:
+        raise InputError(
+            f"walls must have shape {state.shape[-2:]}, as the state's rows and "
+            f"columns do (got {array.shape})."
+        )
+    mask = _as_bits("walls", array)
+    trapped = state.reshape(-1, *mask.shape).any(axis=0) & mask
+    if trapped.any():
+        row, column = np.argwhere(trapped)[0]
+        raise InputError(
+            f"state has a particle on a wall, at row {row}, column {column}. "
+            "Wall sites must be empty: use `state & ~walls`."
+        )
+    return mask
+
+
+def count_type(block: int) -> np.dtype[Any]:
+    """The smallest type that holds a full block's count: uint8 up to 7 x 7, then uint16."""
+    return np.min_scalar_type(4 * block * block)
+
+
+def as_counts(name: str, frames: ArrayLike, block: int) -> Frames:
+    """Pictures (..., h, w) as contiguous whole counts, each of which fits its block."""
+    array = as_numbers(name, frames)
+    if array.ndim < 2 or 0 in array.shape[-2:]:
+        raise InputError(f"{name} must have shape (..., rows, columns) (got {array.shape}).")
+    capacity = 4 * block * block
+    in_range = not array.size or 0 <= array.min() <= array.max() <= capacity
+    if not in_range or (array.dtype.kind == "f" and (array % 1).any()):
+        raise InputError(
+            f"{name} must hold whole particle counts from 0 to {capacity} "
+            f"(got {array.dtype} values from {array.min()} to {array.max()})."
+        )
+    return np.ascontiguousarray(array, count_type(block))

@@ -1,0 +1,41 @@
+"""A 5 x 7 capital alphabet with strokes one block wide."""
+
+from string import ascii_uppercase
+
+import numpy as np
+
+from wmlib.errors import InputError
+from wmlib.lattice.arrays import Bits
+
+_SHEET = """
+.###. ####. .###. ####. ##### ##### .###. #...# .###. ..### #...# #.... #...#
+#...# #...# #...# #...# #.... #.... #...# #...# ..#.. ...#. #..#. #.... ##.##
+#...# #...# #.... #...# #.... #.... #.... #...# ..#.. ...#. #.#.. #.... #.#.#
+##### ####. #.... #...# ####. ####. #.### ##### ..#.. ...#. ##... #.... #.#.#
+#...# #...# #.... #...# #.... #.... #...# #...# ..#.. ...#. #.#.. #.... #...#
+#...# #...# #...# #...# #.... #.... #...# #...# ..#.. #..#. #..#. #.... #...#
+#...# ####. .###. ####. ##### #.... .###. #...# .###. .##.. #...# ##### #...#
+
+#...# .###. ####. .###. ####. .#### ##### #...# #...# #...# #...# #...# #####
+#...# #...# #...# #...# #...# #.... ..#.. #...# #...# #...# #...# #...# ....#
+##..# #...# #...# #...# #...# #.... ..#.. #...# #...# #...# .#.#. .#.#. ...#.
+#.#.# #...# ####. #...# ####. .###. ..#.. #...# #...# #.#.# ..#.. ..#.. ..#..
+#..## #...# #.... #.#.# #.#.. ....# ..#.. #...# #...# #.#.# .#.#. ..#.. .#...
+#...# #...# #.... #..#. #..#. ....# ..#.. #...# .#.#. #.#.# #...# ..#.. #....
+#...# .###. #.... .##.# #...# ####. ..#.. .###. ..#.. .#.#. #...# ..#.. #####
+"""
+_SHAPES = [
+    shape
+    for half in _SHEET.strip().split("\n\n")
+    for shape in zip(*map(str.split, half.splitlines()), strict=True)
+]
+_GLYPHS = dict(zip(ascii_uppercase, _SHAPES, strict=True)) | {" ": (".....",) * 7}
+
+
+def lettering(text: str) -> Bits:
+    """The 7-row mask of `text`, with one empty column between letters."""
+    letters = text.strip().upper()
+    if not letters or set(letters) - set(_GLYPHS):
+        raise InputError(f"A word needs letters from A to Z, and may have spaces (got {text!r}).")
+    rows = (".".join(_GLYPHS[letter][row] for letter in letters) for row in range(7))
+    return np.array([list(row) for row in rows]) == "#"

@@ -1,0 +1,314 @@
+"""The bit-packed gas in Numba: up to 64 sites a word, and eight rows an instruction.
+
+A packed batch is uint64 (B, planes, columns, H). Bit i of word column c is site c * bits + i.
+Everything that calls another kernel stays in this file: Numba's cache misses edits elsewhere.
+"""
+
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
+
+Words = NDArray[np.uint64]
+Bytes = NDArray[np.uint8]
+
+LANES = 8
+ONE = np.uint64(1)
+FULL = ~np.uint64(0)
+
+# Columns are too short for the compiler's own vectoriser, so the vector type is spelt out.
+# LLVM lowers it to whatever the processor has: AVX-512, AVX2, NEON or plain words.
+_WORD = ir.IntType(64)
+_VECTOR = ir.VectorType(_WORD, LANES)
+_SITES = ir.VectorType(ir.IntType(8), 64)
+_FLAGS = ir.VectorType(ir.IntType(1), 64)
+
+
+class _Lanes(types.Type):  # type: ignore[misc]
+    """Eight words that are operated on at once."""
+
+
+_lanes = _Lanes("Lanes")
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _define(operation: Any, instruction: str) -> None:
+    type_callable(operation)(lambda _: lambda a, b: _lanes if a == b == _lanes else None)
+    lower_builtin(operation, _Lanes, _Lanes)(
+        lambda context, builder, signature, args: getattr(builder, instruction)(*args)
+    )
+
+
+_define(operator.and_, "and_")
+_define(operator.or_, "or_")
+_define(operator.xor, "xor")
+_define(operator.add, "add")
+_define(operator.lshift, "shl")
+_define(operator.rshift, "lshr")
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
+    """The address of element args[1] of the contiguous array args[0], taken as flat."""
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
+
+
+@intrinsic
+def _splat(typing: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.insert_element(_VECTOR(None), args[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    return _lanes(types.uint64), build
+
+
+@intrinsic
+def _load(typing: Any, words: Any, at: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, args, _VECTOR), align=8)
+
+    return _lanes(words, types.intp), build
+
+
+@intrinsic
+def _store(typing: Any, words: Any, at: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _pointer(context, builder, signature, args, _VECTOR), align=8)
+
+    return types.void(words, types.intp, value), build
+
+
+@intrinsic
+def _read_sites(typing: Any, sites: Any, at: Any) -> Any:
+    """Sixty-four Booleans as one word."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        run = builder.load(_pointer(context, builder, signature, args, _SITES), align=1)
+        return builder.bitcast(builder.icmp_unsigned("!=", run, _SITES(None)), _WORD)
+
+    return types.uint64(sites, types.intp), build
+
+
+@intrinsic
+def _write_sites(typing: Any, sites: Any, at: Any, word: Any) -> Any:
+    """One word as sixty-four Booleans."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        run = builder.zext(builder.bitcast(args[2], _FLAGS), _SITES)
+        builder.store(run, _pointer(context, builder, signature, args, _SITES), align=1)
+
+    return types.void(sites, types.intp, types.uint64), build
+
+
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+
+@kernel
+def _low_bits(count: int) -> np.uint64:
+    return FULL >> np.uint64(64 - count)
+
+
+@kernel
+def pack(sites: Bytes, words: Words, bits: int) -> None:
+    """Fill `words` from `sites`, (B, planes, H, W)."""
+    batch, planes, height, width = sites.shape
+    flat, packed = sites.reshape(-1), words.reshape(batch * planes, -1, height)
+    for plane in range(batch * planes):
+        for column in range(packed.shape[1]):
+            used = min(bits, width - column * bits)
+            for row in range(height):
+                at = (plane * height + row) * width + column * bits
+                word = np.uint64(0)
+                if at + 64 <= flat.size:
+                    word = _read_sites(flat, at) & _low_bits(used)
+                else:
+                    for bit in range(used):
+                        word |= np.uint64(flat[at + bit] != 0) << np.uint64(bit)
+                packed[plane, column, row] = word
+
+
+@kernel
+def unpack(words: Words, sites: Bytes, bits: int) -> None:
+    """Fill `sites` from `words`. Writing in address order lets each word overrun harmlessly."""
+    batch, planes, height, width = sites.shape
+    flat, packed = sites.reshape(-1), words.reshape(batch * planes, -1, height)
+    for plane in range(batch * planes):
+        for row in range(height):
+            for column in range(packed.shape[1]):
+                at = (plane * height + row) * width + column * bits
+                word = packed[plane, column, row]
+                if at + 64 <= flat.size:
+                    _write_sites(flat, at, word)
+                else:
+                    for bit in range(min(bits, width - column * bits)):
+                        flat[at + bit] = (word >> np.uint64(bit)) & ONE
+
+
+@kernel
+def collision(east: Any, north: Any, west: Any, south: Any) -> tuple[Any, Any, Any, Any]:
+    """Turn every lone head-on pair by 90 degrees. Each bit is one site."""
+    # A site holds such a pair exactly when its four bits alternate: 1010 or 0101.
+    turn = (east ^ north) & (north ^ west) & (west ^ south)
+    return east ^ turn, north ^ turn, west ^ turn, south ^ turn
+
+
+@kernel
+def collide(words: Words) -> None:
+    """Apply the collision in place."""
+    for state in words.reshape(len(words), 4, -1):
+        east, north, west, south = state[0], state[1], state[2], state[3]
+        for i in range(len(east)):
+            east[i], north[i], west[i], south[i] = collision(east[i], north[i], west[i], south[i])
+
+
+@njit(inline="always")
+def _stream_and_collide(
+    sheet: Words, old: int, new: int, walls: int, rows: int, pitch: int, width: int, bits: int
+) -> None:
+    """One pass from the state at `old` to `new`. The wall planes start at `walls`, if not 0."""
+    columns = (width + bits - 1) // bits
+    plane = columns * pitch
+    last_bits = width - (columns - 1) * bits
+    one = _splat(1)
+    for column in range(columns):
+        first, last = column == 0, column == columns - 1
+        here = column * pitch
+        left = (columns - 1) * pitch if first else here - pitch
+        right = 0 if last else here + pitch
+        used = last_bits if last else bits
+        mask, top = _splat(_low_bits(used)), _splat(used - 1)
+        left_top = _splat((last_bits if first else bits) - 1)
+        e, n, w, s = old, old + plane, old + 2 * plane, old + 3 * plane
+        # A ghost row at each end closes the torus. Unsigned indices skip a wrap-around check.
+        sheet[np.uint64(n + here + rows)] = sheet[np.uint64(n + here)]
+        sheet[np.uint64(s + here - 1)] = sheet[np.uint64(s + here + rows - 1)]
+        for row in range(0, rows, LANES):
+            at = here + row
+            own_east, own_west = _load(sheet, e + at), _load(sheet, w + at)
+            east = ((own_east << one) | (_load(sheet, e + left + row) >> left_top)) & mask
+            west = (own_west >> one) | ((_load(sheet, w + right + row) & one) << top)
+            north, south = _load(sheet, n + at + 1), _load(sheet, s + at - 1)
+            if walls:  # what faced a wall stays where it was, turned round
+                free = _load(sheet, walls + 4 * plane + at)
+                own_north, own_south = _load(sheet, n + at), _load(sheet, s + at)
+                west = (west & free) | (own_east & _load(sheet, walls + at))
+                south = (south & free) | (own_north & _load(sheet, walls + plane + at))
+                east = (east & free) | (own_west & _load(sheet, walls + 2 * plane + at))
+                north = (north & free) | (own_south & _load(sheet, walls + 3 * plane + at))
+            east, north, west, south = collision(east, north, west, south)
+            _store(sheet, new + at, east)
+            _store(sheet, new + plane + at, north)
+            _store(sheet, new + 2 * plane + at, west)
+            _store(sheet, new + 3 * plane + at, south)
+
+
+@kernel
+def _copy(source: Words, start: int, target: Words, to: int, count: int) -> None:
+    whole = count - count % LANES
+    for i in range(0, whole, LANES):
+        _store(target, to + i, _load(source, start + i))
+    for i in range(whole, count):
+        target[np.uint64(to + i)] = source[np.uint64(start + i)]
+
+
+@kernel
+def _fetch_rows(
+    planes: Words, height: int, top: int, rows: int, sheet: Words, to: int, pitch: int
+) -> None:
+    """Copy `rows` rows from `top` down, round the torus, from every column of `planes`."""
+    done = 0
+    while done < rows:
+        start = (top + done) % height
+        count = min(rows - done, height - start)
+        for column in range(planes.size // height):
+            _copy(planes, column * height + start, sheet, to + column * pitch + done, count)
+        done += count
+
+
+@kernel
+def advance(
+    words: Words,
+    out: Words,
+    walls: Words,
+    width: int,
+    bits: int,
+    steps: int,
+    band: int,
+    first_job: int,
+    last_job: int,
+) -> None:
+    """Stream then collide, `steps` times. A job is one band of `band` rows of one state.
+
+    A band is taken with a margin of `steps` rows and run as a small torus that fits the cache.
+    The false wrap-around spoils one row of the margin a step, and never reaches the band.
+    `walls` is empty, or five planes: a wall lies to the east, north, west, south; site is free.
+    """
+    batch, _, columns, height = words.shape
+    source, target = words.reshape(batch, -1), out.reshape(batch, -1)
+    bands = (height + band - 1) // band
+    margin = steps if bands > 1 else 0
+    pitch = ((band + 2 * margin + LANES - 1) // LANES + 1) * LANES
+    size = 4 * columns * pitch
+    sheet = np.zeros(2 * size + len(walls) * columns * pitch + 3 * LANES, np.uint64)
+    origin = LANES + (-np.int64(sheet.ctypes.data) % 64) // 8  # on a cache line
+    wall_planes = origin + 2 * size if len(walls) else 0
+    for job in range(first_job, last_job):
+        state, top = job // bands, job % bands * band
+        kept = min(band, height - top)
+        rows = kept + 2 * margin
+        old, new = origin, origin + size
+        _fetch_rows(source[state], height, top - margin, rows, sheet, old, pitch)
+        if wall_planes and (bands > 1 or job == first_job):
+            _fetch_rows(walls.reshape(-1), height, top - margin, rows, sheet, wall_planes, pitch)
+        for _ in range(steps):
+            _stream_and_collide(sheet, old, new, wall_planes, rows, pitch, width, bits)
+            old, new = new, old
+        result = target[state]
+        for column in range(4 * columns):
+            _copy(sheet, old + column * pitch + margin, result, column * height + top, kept)
+
+
+@kernel
+def count_blocks(words: Words, frames: NDArray[Any], frame: int, block: int, spacing: int) -> None:
+    """Write each block's particle count into frames[:, frame].
+
+    Many blocks are summed at once inside a word. A count needs more bits than its block is wide,
+    so each pass takes only the blocks that lie `spacing` bits apart.
+    """
+    batch, _, columns, height = words.shape
+    per_word, passes = 64 // spacing, spacing // block
+    comb = np.uint64(0)
+    for i in range(per_word):
+        comb |= ONE << np.uint64(i * spacing)
+    teeth, field = _splat(comb), _low_bits(spacing)
+    plane = columns * height
+    padded = np.zeros(4 * plane + LANES, np.uint64)  # so that the last load stays in bounds
+    row_sums = np.empty(height + LANES, np.uint64)
+    for state in range(batch):
+        _copy(words.reshape(-1), state * 4 * plane, padded, 0, 4 * plane)
+        picture = frames[state, frame]
+        for column in range(columns):
+            for phase in range(passes):
+                for row in range(0, height, LANES):
+                    at = column * height + row
+                    east, north = _load(padded, at), _load(padded, at + plane)
+                    west, south = _load(padded, at + 2 * plane), _load(padded, at + 3 * plane)
+                    sums = _splat(0)
+                    for bit in range(phase * block, (phase + 1) * block):
+                        down = _splat(bit)
+                        sums = sums + ((east >> down) & teeth) + ((north >> down) & teeth)
+                        sums = sums + ((west >> down) & teeth) + ((south >> down) & teeth)
+                    _store(row_sums, row, sums)
+                first = column * per_word * passes + phase
+                count = min(per_word, (picture.shape[1] - first + passes - 1) // passes)
+                for y in range(height // block):
+                    total = np.uint64(0)
+                    for row in range(y * block, (y + 1) * block):
+                        total += row_sums[np.uint64(row)]
+                    for i in range(count):
+                        value = (total >> np.uint64(i * spacing)) & field
+                        picture[y, np.uint64(first + i * passes)] = value

@@ -1,0 +1,139 @@
+"""The mosaic's four contexts, and an index from a context to the examples that share it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wmlib.lattice.arrays import Frames, Integers
+from wmlib.lattice.kernels import Bytes, kernel
+
+Keys = NDArray[np.uint32]
+
+CONTEXTS = ("patch and past", "patch", "centre and surround", "centre")
+THRESHOLDS = np.array([1, 3, 6, 10, 16, 25, 36])  # for blocks of 4 x 4 sites
+DIRECTORY_BITS = 18
+
+
+def level_table(block: int) -> Bytes:
+    """Each count's level: how many thresholds it reaches. Thresholds scale with a block's area."""
+    thresholds = np.unique(-(-THRESHOLDS * block * block // 16))
+    counts = np.arange(4 * block * block + 1)
+    return np.searchsorted(thresholds, counts, side="right").astype(np.uint8)
+
+
+@kernel
+def context_keys(kind: int, before: Frames, now: Frames, levels: Bytes, keys: Keys) -> None:
+    """Write each block's context of the given kind as one number, three bits a level.
+
+    `before`, `now` and `keys` are all (B, h, w).
+    """
+    batch, rows, columns = now.shape
+    pitch = columns + 2
+    framed = np.empty((rows + 2) * pitch, np.uint32)  # one frame, wrapped by a block all round
+    patches = np.empty(rows * pitch - 2, np.uint32)
+    for b in range(batch):
+        for y in range(rows + 2):
+            source, line = now[b, (y - 1) % rows], framed[y * pitch : (y + 1) * pitch]
+            for x in range(columns):
+                line[x + 1] = source[x] if kind == 2 else levels[source[x]]
+            line[0], line[-1] = line[-2], line[1]
+        patches[:] = 0
+        weight = np.uint32(
+            1 if kind == 2 else 8
+        )  # the nine counts' sum, or the nine levels' digits
+        for place in range(9 if kind < 3 else 0):
+            shifted = framed[place // 3 * pitch + place % 3 :]
+            for i in range(len(patches)):
+                patches[i] = patches[i] * weight + shifted[i]
+        for y in range(rows):
+            patch, centre, past, key = patches[y * pitch :], now[b, y], before[b, y], keys[b, y]
+            for x in range(columns):
+                if kind == 0:
+                    key[x] = patch[x] * 8 + levels[past[x]]
+                elif kind == 1:
+                    key[x] = patch[x]
+                elif kind == 2:  # flooring the mean crosses no whole threshold
+                    key[x] = levels[centre[x]] * 8 + levels[(patch[x] - centre[x]) // 8]
+                else:
+                    key[x] = levels[centre[x]]
+
+
+@kernel
+def _numbered(keys: Keys) -> NDArray[np.uint64]:
+    pairs = np.empty(len(keys), np.uint64)
+    for i in range(len(keys)):
+        pairs[i] = np.uint64(keys[i]) << np.uint64(32) | np.uint64(i)
+    return pairs
+
+
+@kernel
+def _groups(pairs: NDArray[np.uint64], examples: Keys) -> tuple[Keys, Keys]:
+    """Split sorted pairs into their distinct keys, where each key starts, and the examples."""
+    keys, starts = np.empty(len(pairs) + 1, np.uint32), np.empty(len(pairs) + 1, np.uint32)
+    count, last = 0, -1
+    for i in range(len(pairs)):
+        key = np.int64(pairs[i] >> np.uint64(32))
+        examples[i], keys[count], starts[count] = pairs[i], key, i
+        count += key != last
+        last = key
+    starts[count] = len(pairs)
+    return keys[:count].copy(), starts[: count + 1].copy()
+
+
+@kernel
+def _find(keys: Keys, directory: Integers, shift: int, wanted: Keys) -> Integers:
+    groups = np.empty(len(wanted), np.int64)
+    for i in range(len(wanted)):
+        bucket = np.minimum(np.int64(wanted[i]) >> shift, len(directory) - 2)
+        low, size = directory[bucket], directory[bucket + 1] - directory[bucket]
+        while size > 1:  # a binary search with no branch to mispredict
+            half = size >> 1
+            low += half * (keys[np.uint64(low + half)] <= wanted[i])
+            size -= half
+        groups[i] = low if size and keys[low] == wanted[i] else -1
+    return groups
+
+
+@kernel
+def _crowds(
+    examples: Keys, starts: Keys, outcomes: Frames, groups: Integers, drawn: Frames
+) -> Keys:
+    # Chain the questions about each group, so that its examples are tallied once.
+    head, following = np.full(len(starts), -1, np.int32), np.empty(len(groups), np.int32)
+    for i in range(len(groups)):
+        following[i], head[groups[i]] = head[groups[i]], i
+    crowds, tally = np.empty(len(groups), np.uint32), np.zeros(outcomes.max() + 1, np.uint32)
+    for group in np.flatnonzero(head >= 0):
+        tally[:] = 0
+        for example in examples[starts[group] : starts[group + 1]]:
+            tally[outcomes[example]] += 1
+        i = head[group]
+        while i >= 0:
+            crowds[i], i = tally[drawn[i]], following[i]
+    return crowds
+
+
+class ContextIndex:
+    """The training examples grouped by one kind of context, in training order within a group."""
+
+    def __init__(self, keys: Keys) -> None:
+        """Takes `keys`, one for each example, and reuses its memory."""
+        pairs = _numbered(keys)
+        pairs.sort()
+        self.examples = keys
+        self.keys, self.starts = _groups(pairs, self.examples)
+        self._shift = max(0, int(self.keys[-1]).bit_length() - DIRECTORY_BITS)
+        sizes = np.bincount(self.keys >> self._shift)
+        self._directory = np.concatenate([[0], np.cumsum(sizes)])
+
+    def find(self, keys: Keys) -> Integers:
+        """The group of each key, or -1 if training never showed it."""
+        return _find(self.keys, self._directory, self._shift, keys)
+
+    def draw(self, groups: Integers, uniforms: Frames) -> Keys:
+        """One example from each group, chosen by a number in [0, 1)."""
+        first = self.starts[groups]
+        return self.examples[first + (uniforms * (self.starts[groups + 1] - first)).astype(np.intp)]
+
+    def crowds(self, groups: Integers, drawn: Frames, outcomes: Frames) -> Keys:
+        """How many examples in each group have the drawn count, of all examples' `outcomes`."""
+        return _crowds(self.examples, self.starts, outcomes, groups, drawn)

@@ -1,0 +1,95 @@
+"""V2, mosaic: each block's next count is drawn from training examples that share its context."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wmlib.errors import InputError
+from wmlib.lattice.arrays import Frames, whole
+from wmlib.lattice.models.contexts import CONTEXTS, ContextIndex, Keys, context_keys, level_table
+from wmlib.lattice.models.video import Pair, TwoFrameModel
+from wmlib.lattice.runner import Notes, Run
+from wmlib.lattice.threads import in_parallel
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """Where each predicted block came from. Every field is (runs, predicted frames, h, w)."""
+
+    video: Frames
+    frame: Frames  # the training frame whose count was copied
+    row: Frames
+    column: Frames
+    context: Frames  # an index into CONTEXTS
+    crowd: Frames  # examples with that context and that count, the drawn one included
+
+
+class Mosaic(TwoFrameModel):
+    """V2, and V2b when its videos are played backward.
+
+    Its notes, for each block: the `context` that answered, its `group` and the `example` drawn.
+    `cost` counts the contexts that were looked up.
+    """
+
+    cost_unit = "context look-ups"
+
+    def __init__(self, videos: ArrayLike, block: int = 4) -> None:
+        super().__init__(videos, whole("block", block, 1, 8))
+        self.levels = level_table(self.block)
+        self.outcomes = np.ascontiguousarray(self.videos[:, 2:])  # one for each example
+        order = [0, 2, 1, 3]  # each half takes one large index and one small
+        built: dict[int, ContextIndex] = {}
+
+        def build(part: slice) -> None:
+            built.update({kind: self._index(kind) for kind in order[part]})
+
+        in_parallel(build, len(order), 64 * self.outcomes.size)
+        self.indexes = [built[kind] for kind in range(len(CONTEXTS))]
+
+    def _index(self, kind: int) -> ContextIndex:
+        keys = np.empty(self.outcomes.shape, np.uint32)
+        for video, out in zip(self.videos, keys, strict=True):
+            context_keys(kind, video[:-2], video[1:-1], self.levels, out)
+        return ContextIndex(keys.reshape(-1))
+
+    def keys(self, kind: int, state: Pair) -> Keys:
+        """Every block's context of one kind, flattened."""
+        keys = np.empty(state[1].shape, np.uint32)
+        context_keys(kind, *state, self.levels, keys)
+        return keys.reshape(-1)
+
+    def step(self, state: Pair, rng: np.random.Generator) -> tuple[Pair, Notes]:
+        shape, blocks = state[1].shape, state[1].size
+        uniforms = rng.random(blocks)  # one a block, whichever context answers
+        context = np.empty(blocks, np.uint8)
+        group, example = np.empty((2, blocks), np.uint32)
+        waiting = np.arange(blocks)
+        for kind, index in enumerate(self.indexes):  # from the most specific context down
+            groups = index.find(self.keys(kind, state)[waiting])
+            seen = groups >= 0
+            answered, waiting = waiting[seen], waiting[~seen]
+            context[answered], group[answered] = kind, groups[seen]
+            example[answered] = index.draw(groups[seen], uniforms[answered])
+            if not len(waiting):
+                break
+        else:
+            count = state[1].flat[waiting[0]]
+            raise InputError(f"No training example has a block at the level of count {count}.")
+        drawn: Notes = {"context": context, "group": group, "example": example}
+        notes = {name: values.reshape(shape) for name, values in drawn.items()}
+        notes["cost"] = (notes["context"] + 1).sum(axis=(1, 2))
+        return (state[1], self.outcomes.take(notes["example"])), notes
+
+    def attribute(self, run: Run) -> Attribution:
+        """The training example behind each block of a run that this model made."""
+        example, context = run.notes["example"], run.notes["context"]
+        outcomes = self.outcomes.reshape(-1)
+        crowd = np.empty(example.shape, np.uint32)
+        for kind, index in enumerate(self.indexes):
+            answered = context == kind
+            groups = run.notes["group"][answered]
+            crowd[answered] = index.crowds(groups, outcomes[example[answered]], outcomes)
+        place = np.unravel_index(example.ravel(), self.outcomes.shape)
+        video, frame, row, column = (values.reshape(example.shape) for values in place)
+        return Attribution(video, frame + 2, row, column, context, crowd)

@@ -1,0 +1,109 @@
+"""V3: the law as a look-up table, learned by watching particles."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wmlib.lattice.arrays import MAX_STEPS, Bits, as_state, whole
+from wmlib.lattice.gas import evolve
+from wmlib.lattice.kernels import Bytes, kernel
+from wmlib.lattice.models.world import Microstate, World
+from wmlib.lattice.threads import in_parallel
+
+ENTRIES = 2**16
+UNSEEN = 16  # its four low bits are clear, so an unseen entry gives an empty site
+CHUNK_BITS = 2**18  # states are watched a few at a time, so that they stay in the cache
+
+Entries = NDArray[np.uint16]
+
+
+@kernel
+def site_codes(bits: Bits) -> Bytes:
+    """Each site's four bits as one number: (B, 4, H, W) -> (B, H, W)."""
+    batch, _, height, width = bits.shape
+    planes = bits.view(np.uint8).reshape(batch, 4, height * width)
+    codes = np.empty((batch, height * width), np.uint8)
+    for b in range(batch):
+        east, north, west, south = planes[b, 0], planes[b, 1], planes[b, 2], planes[b, 3]
+        out = codes[b]
+        for i in range(len(out)):
+            out[i] = east[i] | north[i] << 1 | west[i] << 2 | south[i] << 3
+    return codes.reshape(batch, height, width)
+
+
+@kernel
+def neighbourhoods(codes: Bytes) -> Entries:
+    """The table entry for each site: the codes of its east, north, west and south neighbours."""
+    batch, height, width = codes.shape
+    entries = np.empty((batch, height, width), np.uint16)
+    for b in range(batch):
+        sites, out = codes[b].reshape(-1), entries[b].reshape(-1)
+        # As one long row, which vectorises. The loops below mend the sites on the edges.
+        east, north, west = sites[width + 1 :], sites, sites[width - 1 :]
+        south, inner = sites[2 * width :], out[width:]
+        for i in range(len(south)):
+            inner[i] = _entry(east[i], north[i], west[i], south[i])
+        for y in range(height):
+            above, below = (y or height) - 1, y + 1 if y + 1 < height else 0
+            for x in range(0, width, 1 if y == 0 or below == 0 else max(1, width - 1)):
+                right = x + 1 if x + 1 < width else 0
+                entries[b, y, x] = _entry(
+                    codes[b, y, right], codes[b, above, x], codes[b, y, x - 1], codes[b, below, x]
+                )
+    return entries
+
+
+@kernel
+def _entry(east: int, north: int, west: int, south: int) -> int:
+    return east | north << 4 | west << 8 | south << 12
+
+
+@kernel
+def _record(table: Bytes, entries: Entries, outcomes: Bytes) -> None:
+    for i in range(len(entries)):
+        table[entries[i]] = outcomes[i]
+
+
+@kernel
+def _look_up(table: Bytes, entries: Entries) -> Bytes:
+    outcomes = np.empty(len(entries), np.uint8)
+    for i in range(len(entries)):
+        outcomes[i] = table[entries[i]]
+    return outcomes
+
+
+class LearnedRule(World):
+    """V3: given the true state. It sees no walls, and leaves a site empty if it has no entry."""
+
+    cost_unit = "table look-ups"
+
+    def __init__(self, states: ArrayLike, micro_steps: int) -> None:
+        """Learn from the first `micro_steps` steps of the world, run from each of `states`."""
+        micro_steps = whole("micro_steps", micro_steps, 0, MAX_STEPS)
+        bits = as_state(states)
+        bits = bits.reshape(-1, *bits.shape[-3:])
+        chunk = max(1, CHUNK_BITS // (4 * bits.shape[2] * bits.shape[3]))
+        blank = np.full(ENTRIES, UNSEEN, np.uint8)
+
+        def watch(part: slice) -> Bytes:
+            table = blank.copy()
+            for first in range(part.start, part.stop, chunk):
+                now = bits[first : min(first + chunk, part.stop)]
+                codes = site_codes(now)
+                for _ in range(micro_steps):
+                    now = evolve(now, 1)
+                    entries, codes = neighbourhoods(codes), site_codes(now)
+                    _record(table, entries.reshape(-1), codes.reshape(-1))
+            return table
+
+        tables = in_parallel(watch, len(bits), bits.size * micro_steps)
+        self.table: Bytes = np.minimum.reduce([blank, *tables])
+
+    @property
+    def seen(self) -> int:
+        """How many of the 65,536 entries training filled."""
+        return int(np.count_nonzero(self.table != UNSEEN))
+
+    def micro_step(self, state: Microstate) -> Bits:
+        entries = neighbourhoods(site_codes(state.bits))
+        codes = _look_up(self.table, entries.reshape(-1)).reshape(entries.shape)
+        return (codes[:, None] & np.array([1, 2, 4, 8], np.uint8)[:, None, None]) != 0

@@ -1,0 +1,54 @@
+"""What the video-first models share: their state is frames, and an edit is a pixel edit."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wmlib.errors import InputError
+from wmlib.lattice.arrays import Bits, Frames, as_counts
+from wmlib.lattice.scenarios import Scene
+
+Pair = tuple[Frames, Frames]  # the previous frames and the current ones, each (runs, h, w)
+
+
+def as_videos(videos: ArrayLike, block: int) -> Frames:
+    counts = as_counts("videos", videos, block)
+    if counts.ndim != 4 or len(counts) < 1 or counts.shape[1] < 3:
+        raise InputError(
+            "videos must have shape (videos, frames, rows, columns), with at least one video and "
+            f"three frames (got {counts.shape})."
+        )
+    return counts
+
+
+def pixel_edit(frames: Frames, hole: Bits) -> Frames:
+    """Scale each block by the share of its sites outside `hole`. Whole counts are rounded."""
+    rows, columns = frames.shape[-2:]
+    block = len(hole) // rows
+    outside = (~hole).reshape(rows, block, columns, block).sum(axis=(1, 3))
+    edited = frames * outside / block**2
+    return (edited if frames.dtype.kind == "f" else np.rint(edited)).astype(frames.dtype)
+
+
+class TwoFrameModel:
+    """Base for a model whose whole state is its last two frames."""
+
+    given = 2
+
+    def __init__(self, videos: ArrayLike, block: int = 4) -> None:
+        self.videos = as_videos(videos, block)
+        self.block = block
+
+    def start(self, scene: Scene, rng: np.random.Generator) -> Pair:
+        shape, block = scene.truth.shape[2:], scene.settings.block
+        if (shape, block) != (self.videos.shape[2:], self.block):
+            raise InputError(
+                f"The model was trained on {self.videos.shape[2:]} frames with block {self.block}, "
+                f"and the scene has {shape} frames with block {block}."
+            )
+        return scene.truth[:, 0].copy(), scene.truth[:, 1].copy()
+
+    def edit(self, state: Pair, hole: Bits) -> Pair:
+        return state[0], pixel_edit(state[1], hole)
+
+    def picture(self, state: Pair) -> Frames:
+        return state[1]

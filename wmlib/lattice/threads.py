@@ -1,0 +1,58 @@
+"""Splitting work over threads. The kernels release the GIL, and no result depends on the split."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import TypeVar
+
+import numba
+
+S = TypeVar("S")
+T = TypeVar("T")
+
+# Handing work to a thread costs about as much as touching this many bytes.
+WORTH_A_THREAD = 2**21
+_inside = threading.local()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool a process, because a forked child inherits no threads."""
+    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)
+
+
+def thread_count() -> int:
+    """How many threads a task may use from here: NUMBA_NUM_THREADS, or one inside another task."""
+    return 1 if getattr(_inside, "task", False) else numba.get_num_threads()
+
+
+def in_parallel(task: Callable[[slice], T], count: int, work: float) -> list[T]:
+    """Call `task` on slices that cover range(count). `work` is roughly the bytes touched in all."""
+    worthwhile = min(count, int(work // WORTH_A_THREAD))
+    parts = min(worthwhile, thread_count()) if worthwhile > 1 else 1
+    if parts == 1:
+        return [task(slice(0, count))] if count else []
+
+    first, *rest = (slice(count * i // parts, count * (i + 1) // parts) for i in range(parts))
+    others = [_pool(os.getpid()).submit(_alone, task, part) for part in rest]
+    return [_alone(task, first), *(other.result() for other in others)]
+
+
+def in_order(task: Callable[[S], T], items: Sequence[S], most: int) -> Iterator[T]:
+    """`task` of each item, yielded in order, with at most `most` under way at once."""
+    workers = min(len(items), thread_count(), most)
+    if workers <= 1:
+        yield from map(task, items)
+        return
+    with ThreadPoolExecutor(workers) as pool:
+        yield from pool.map(partial(_alone, task), items)
+
+
+def _alone(task: Callable[[S], T], item: S) -> T:
+    _inside.task = True
+    try:
+        return task(item)
+    finally:
+        _inside.task = False

@@ -1,0 +1,121 @@
+"""The book's chapters, and the parameters that each of them takes."""
+
+import ast
+import pkgutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+import nbformat
+import yaml
+from pydantic import AllowInfNan
+
+from wmlib.errors import InputError, unknown
+from wmlib.files import PACKAGE
+from wmlib.parameters import Whole, checked
+
+# A wheel carries its own copy of the book; a checkout has it beside the package.
+IN_CHECKOUT = not (PACKAGE / "_source").is_dir()
+SOURCE = PACKAGE.parent if IN_CHECKOUT else PACKAGE / "_source"
+KINDS: dict[type, Any] = {int: Whole, float: Annotated[float, AllowInfNan(False)]}
+
+
+@dataclass(frozen=True)
+class Chapter:
+    source: Path  # the folder that holds _toc.yml
+    file: str  # as in _toc.yml, such as book/lattice/world
+
+    @property
+    def name(self) -> str:
+        return self.file.removeprefix("book/")
+
+    @property
+    def path(self) -> Path:
+        return self.source / f"{self.file}.ipynb"
+
+    @cached_property
+    def notebook(self) -> Any:
+        try:
+            return nbformat.read(self.path, as_version=4)
+        except ValueError as error:
+            raise InputError(f"The chapter {self.name} is not a valid notebook: {error}") from None
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """The assignments in the cell tagged `parameters`."""
+        cells = (c for c in self.notebook.cells if "parameters" in c.metadata.get("tags", []))
+        try:
+            lines = [line for cell in cells for line in ast.parse(cell.source).body]
+            return {
+                ast.unparse(line.targets[0]): ast.literal_eval(line.value)
+                for line in lines
+                if isinstance(line, ast.Assign)
+            }
+        except (SyntaxError, ValueError):
+            raise InputError(
+                f"The parameters cell of {self.name} must hold only lines like `name = 3`."
+            ) from None
+
+    def changes(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of `given` that this chapter takes, checked, and that differ from its defaults.
+
+        A value must have its default's type. The notebook's metadata may name a settings class,
+        under wmlib.settings, which then checks the ranges.
+        """
+        values = {
+            name: checked(name, given[name], KINDS.get(type(default), type(default)))
+            for name, default in self.defaults.items()
+            if name in given
+        }
+        changed = {name: value for name, value in values.items() if value != self.defaults[name]}
+        if changed and (named := self.notebook.metadata.get("wmlib", {}).get("settings")):
+            settings = pkgutil.resolve_name(named)
+            merged = self.defaults | changed
+            settings(**{name: merged[name] for name in merged if name in settings.model_fields})
+        return changed
+
+
+def _files(entry: Any) -> Iterator[str]:
+    yield from (entry[key] for key in ("root", "file") if key in entry)
+    for key in ("parts", "chapters", "sections"):
+        for child in entry.get(key, []):
+            yield from _files(child)
+
+
+def all_chapters(source: Path = SOURCE) -> list[Chapter]:
+    """Every notebook in the table of contents, in reading order."""
+    toc = yaml.safe_load((source / "_toc.yml").read_text("utf-8"))
+    chapters = (Chapter(source, file) for file in _files(toc))
+    return [chapter for chapter in chapters if chapter.path.is_file()]
+
+
+def select(names: Sequence[str], source: Path = SOURCE) -> list[Chapter]:
+    """The chapters meant by `names`: paths, parts such as `lattice`, or stems such as `p03`."""
+    chapters = all_chapters(source)
+    chosen = set() if names else set(chapters)
+    for typed in names:
+        path = Path(typed).resolve()
+        name = Path(typed).as_posix().lower().removeprefix("book/").removesuffix(".ipynb")
+        whole = [c for c in chapters if f"{c.name}/".startswith(f"{name}/") or c.path == path]
+        stems = [c for c in chapters if c.path.stem == name]
+        starts = [
+            c for c in chapters if any(x.startswith(f"{name}_") for x in (c.name, c.path.stem))
+        ]
+        found = whole or stems or starts
+        if not found:
+            raise unknown("chapter", typed, (chapter.name for chapter in chapters))
+        if not whole and len(found) > 1:
+            raise InputError(f"{typed!r} could be any of: {', '.join(c.name for c in found)}.")
+        chosen.update(found)
+    return [chapter for chapter in chapters if chapter in chosen]
+
+
+def plan(chapters: Sequence[Chapter], given: Mapping[str, Any]) -> dict[Chapter, dict[str, Any]]:
+    """Each chapter's changed parameters. A name that none of them takes is refused."""
+    known = sorted({name for chapter in chapters for name in chapter.defaults})
+    for name in given:
+        if name not in known:
+            raise unknown("parameter", name, known)
+    return {chapter: chapter.changes(given) for chapter in chapters}

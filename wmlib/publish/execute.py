@@ -1,0 +1,95 @@
+"""Running chapters with papermill, and cleaning them so that a re-run changes no byte."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Mapping
+from typing import Any
+
+import nbformat
+import papermill
+from joblib import Parallel, cpu_count, delayed, parallel_config
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+from tqdm import tqdm
+
+from wmlib.errors import RunError
+from wmlib.publish.chapters import Chapter
+
+MAX_WORKERS = 4  # a chapter may need a gigabyte
+KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
+
+class _ThisPython(AsyncKernelManager):
+    """Starts the running interpreter, whatever kernels the user has registered."""
+
+    def __init__(self, **options: Any) -> None:
+        transport = "tcp" if os.name == "nt" else "ipc"  # parallel kernels cannot race for a port
+        super().__init__(
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), transport=transport, **options
+        )
+
+
+def clean(notebook: Any) -> None:
+    """Drop timings, widget state and whatever else differs from one run to the next."""
+    kept = {key: value for key, value in notebook.metadata.items() if key == "wmlib"}
+    notebook.metadata = nbformat.from_dict(
+        {"kernelspec": KERNEL, "language_info": {"name": "python"}, **kept}
+    )
+    for cell in notebook.cells:
+        for key in ("papermill", "execution"):
+            cell.metadata.pop(key, None)
+        if not cell.metadata.get("tags"):
+            cell.metadata.pop("tags", None)
+        if "nbval-ignore-output" in cell.metadata.get("tags", []):
+            cell.outputs = []  # a widget, which would show dead
+
+
+def _mark_as_changed(notebook: Any, changes: Mapping[str, Any]) -> None:
+    """Say under the title that this is not the headline run."""
+    values = ", ".join(f"{name} = {value!r}" for name, value in changes.items())
+    first = next(cell for cell in notebook.cells if cell.cell_type == "markdown")
+    title, _, rest = first.source.partition("\n")
+    first.source = (
+        f"{title}\n\n:::{{warning}}\nThis is not the headline run. Its numbers, figures and "
+        "verdicts were computed with the parameters below, but its discussion and the wording of "
+        f"its captions describe the defaults.\n\n    {values}\n:::\n{rest}"
+    )
+
+
+def _execute(chapter: Chapter, changes: dict[str, Any]) -> tuple[Chapter, str]:
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            notebook = papermill.execute_notebook(
+                chapter.path,
+                None,
+                changes,
+                kernel_name=KERNEL["name"],
+                progress_bar=False,
+                cwd=scratch,
+                kernel_manager_class=_ThisPython,
+                coalesce_streams=True,
+                shutdown_kernel="immediate",
+            )
+        except papermill.PapermillExecutionError as error:
+            raise RunError(
+                f"The chapter {chapter.name} failed in cell {error.exec_count}, with "
+                f"{error.ename}: {error.evalue}\n\n{error.source}"
+            ) from None
+        except DeadKernelError:
+            raise RunError(f"The kernel died in the chapter {chapter.name}.") from None
+    clean(notebook)
+    if changes:
+        _mark_as_changed(notebook, changes)
+    return chapter, nbformat.writes(notebook) + "\n"
+
+
+def execute(plan: Mapping[Chapter, dict[str, Any]]) -> dict[Chapter, str]:
+    """Run each chapter with its changed parameters, and return the notebooks as text."""
+    workers = max(1, min(len(plan), cpu_count(), MAX_WORKERS))
+    jobs = (delayed(_execute)(chapter, changes) for chapter, changes in plan.items())
+    with parallel_config("loky", inner_max_num_threads=max(1, cpu_count() // workers)):
+        finished = Parallel(workers, return_as="generator_unordered", batch_size=1)(jobs)
+        return dict(tqdm(finished, "chapters", len(plan)))
