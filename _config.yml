@@ -32,3 +32,4 @@ sphinx:
     autodoc_typehints: none
     autodoc_member_order: bysource
     default_role: code
+    add_module_names: false

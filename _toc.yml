@@ -3,8 +3,29 @@ root: book/intro
 parts:
   - caption: "Part I: the lattice gas"
     chapters:
+      - file: book/lattice/claim
       - file: book/lattice/world
+      - file: book/lattice/film
+      - file: book/lattice/models
+      - file: book/lattice/scenarios
+      - file: book/lattice/p01_laws
+      - file: book/lattice/p02_single_frames
+      - file: book/lattice/p03_recall
+      - file: book/lattice/p04_mosaic
+      - file: book/lattice/p05_matter
+      - file: book/lattice/p06_word
+      - file: book/lattice/p07_wall
+      - file: book/lattice/p08_steering
+      - file: book/lattice/p09_reversal
+      - file: book/lattice/p10_attribution
+      - file: book/lattice/p11_learned_rule
+      - file: book/lattice/p12_guessed_world
+      - file: book/lattice/scoreboard
   - caption: Reference
     chapters:
       - file: book/reference/glossary
+      - file: book/reference/api
+      - file: book/reference/commands
+      - file: book/reference/reproducing
+      - file: book/reference/benchmarks
       - file: book/reference/bibliography

@@ -24,6 +24,6 @@ dependencies:
   - pytorch-cpu>=2.6
   - safetensors>=0.4
   - scikit-learn>=1.5
-  - scipy>=1.13
+  - scipy>=1.15
   - threadpoolctl>=3.5
   - tqdm>=4.66

@@ -32,5 +32,5 @@ def interval(values: ArrayLike) -> tuple[float, float]:
 def estimate(values: ArrayLike, form: str = ".2f") -> str:
     """A mean or share with its interval and sample size, for prose."""
     runs = np.asarray(values)
-    low, high = interval(runs)
-    return f"{runs.mean():{form}} (95% interval {low:{form}} to {high:{form}}, n = {len(runs)})"
+    mean, start, end = (format(x, form).replace("-", "−") for x in (runs.mean(), *interval(runs)))
+    return f"{mean} (95% interval {start} to {end}, n\u00a0=\u00a0{len(runs)})"

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from wmlib.cli.bench import bench
 from wmlib.cli.book import book
 from wmlib.cli.lattice import lattice
 from wmlib.errors import InputError, RunError
@@ -26,5 +27,6 @@ def main() -> None:
     """Has a model trained on pictures learned the world? Run the studies, or build the book."""
 
 
+main.add_command(bench)
 main.add_command(book)
 main.add_command(lattice)

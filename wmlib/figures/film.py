@@ -26,6 +26,18 @@ def asset(name: str) -> str:
     return f"<{tag}>{' '.join(x for x in lines if not x.startswith('//'))}</{tag}>"
 
 
+def element(name: str, config: Mapping[str, Any], plotted: str, caption: str) -> Html:
+    """A figure that holds the custom element <wm-NAME>, with the script NAME.js that defines it."""
+    # Single quotes round the attribute keep the JSON's many double quotes short.
+    data = escape(json.dumps(config, ensure_ascii=False), quote=False).replace("'", "&#39;")
+    return Html(
+        f'<figure class="wm-figure" data-plotted="{plotted}">\n'
+        f"<wm-{name} class='wm-live' data-config='{data}'>Run this cell to see it.</wm-{name}>\n"
+        f"<figcaption>{flowed(caption)}</figcaption>\n"
+        f"{asset('player.css')}{asset(f'{name}.js')}</figure>"
+    )
+
+
 def sprite_sheet(films: Sequence[NDArray[Any]]) -> str:
     """One column for each film and one row for each frame. Counts are stored as grey levels."""
     sheet = np.concatenate([film.reshape(-1, *film.shape[2:]) for film in films], axis=1)
@@ -83,11 +95,4 @@ def player(
         if difference and len(shown[0]["panels"]) > 1:
             config["diverging"] = palette(DIFFERENCE)
     plotted = summary(film for panels in scenes.values() for film in panels.values())
-    # Single quotes round the attribute keep the JSON's many double quotes short.
-    data = escape(json.dumps(config, ensure_ascii=False), quote=False).replace("'", "&#39;")
-    return Html(
-        f'<figure class="wm-figure" data-plotted="{plotted}">\n'
-        f"<wm-player data-film='{data}'>Run this cell to play the film.</wm-player>\n"
-        f"<figcaption>{flowed(caption)}</figcaption>\n"
-        f"{asset('player.css')}{asset('player.js')}</figure>"
-    )
+    return element("player", config, plotted, caption)

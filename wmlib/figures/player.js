@@ -2,7 +2,7 @@
 customElements.get("wm-player") || customElements.define("wm-player", class extends HTMLElement {
   async connectedCallback() {
     if (this.film) return;
-    const film = (this.film = JSON.parse(this.dataset.film));
+    const film = (this.film = JSON.parse(this.dataset.config));
     await Promise.all(film.scenes.map(async (scene) => {
       const image = Object.assign(new Image(), { src: scene.sheet });
       await image.decode();

@@ -49,7 +49,7 @@ def registered(prediction: Prediction, settings: Filming) -> Html:
     ]
     head = f"{prediction.id} was registered with <b>{prediction.confidence:.0%} confidence</b>."
     need = " It holds only if every clause does." if len(rows) > 1 else ""
-    return Html(f"<p>{head}{need}</p>{table(['Clause', 'Must be'], rows)}")
+    return Html(f"<p>{head}{need}</p>{table(['Clause', 'Needs'], rows)}")
 
 
 def verdict(result: Verdict) -> Html:
@@ -69,7 +69,7 @@ def verdict(result: Verdict) -> Html:
         "Small figures are 95% intervals over runs, for this one training set." if sampled else ""
     )
     head = f"<b>{result.prediction.id} {outcome(result.held)}</b> {_standing(result.settings)}"
-    return Html(f"<p>{head}</p>{table(['Clause', 'Measured', 'Must be', 'Result'], rows, note)}")
+    return Html(f"<p>{head}</p>{table(['Clause', 'Measured', 'Needs', 'Result'], rows, note)}")
 
 
 def scoreboard(board: Scoreboard) -> Html:

@@ -98,6 +98,12 @@ def occupied_walls(run: Run) -> Integers:
     return (whole_counts(run.frames, block)[..., walls[::block, ::block]] > 0).sum(axis=-1)
 
 
+def beyond_wall(frames: ArrayLike) -> Frames:
+    """The particles that each frame shows to the right of the slit's wall."""
+    array = _frames(frames)
+    return total(array[..., array.shape[-1] // 2 + 1 :])
+
+
 def legibility(run: Run, text: str = "WORLD") -> Correlation:
     """Each frame's correlation with the letters, inside the word's box: (runs, frames)."""
     (rows, columns), letters = word_box(run.scene.settings, text)

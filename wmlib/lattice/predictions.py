@@ -122,13 +122,13 @@ _ALL = (
                lambda study: measures.histogram_distance(study.run("V2", "held_out")), "≤", 0.10),
     )),
     Prediction("P3", "Recall cannot follow a new video", 0.70, (
-        Clause("v1_frame2", "V1's mean held-out correlation at frame 2",
+        Clause("v1_frame2", "Mean held-out correlation of V1 at frame 2",
                _accuracy("V1", "held_out", 2), "<", 0.5),
-        Clause("w_prime_frame2", "W′'s mean held-out correlation at frame 2",
+        Clause("w_prime_frame2", "Mean held-out correlation of W′ at frame 2",
                _accuracy("W′", "held_out", 2), ">", 0.8),
     )),
     Prediction("P4", "The mosaic loses its own training videos", 0.55, (
-        Clause("v2_gap", "W′'s mean replay correlation minus V2's, from frame 2 on",
+        Clause("v2_gap", "Mean replay correlation from frame 2 on, W′ minus V2",
                _v2_gap, "≥", 0.1),
         _V1_REPLAYS,
     )),
@@ -156,7 +156,8 @@ _ALL = (
         Clause("world_deficit_kept", "W and W′ go on lacking exactly what the hole removed",
                _world_deficit_kept),
         Clause("v1_held_out_ignores",
-               f"Share of held-out runs where the hole leaves V1 unchanged after frame {HOLE_FRAME}",
+               "Share of held-out runs where the hole has no effect on V1 from frame "
+               f"{HOLE_FRAME + 1} on",
                _v1_held_out_ignores, "≥", 0.8),
         Clause("v1_replay_ignores",
                f"Share of holed replay runs where V1's frame {HOLE_FRAME + 1} is the video's own",
@@ -166,9 +167,9 @@ _ALL = (
                _v2_heals, "≥", 0.5),
     )),
     Prediction("P9", "A picture cannot be run backward", 0.85, (
-        Clause("v1b_letters", "V1b's correlation with the letters", _letters("V1b"), "<", 0.3),
-        Clause("v2b_letters", "V2b's correlation with the letters", _letters("V2b"), "<", 0.3),
-        Clause("w_prime_letters", "W′'s correlation with the letters", _letters("W′"), "<", 0.3),
+        Clause("v1b_letters", "Correlation of V1b with the letters", _letters("V1b"), "<", 0.3),
+        Clause("v2b_letters", "Correlation of V2b with the letters", _letters("V2b"), "<", 0.3),
+        Clause("w_prime_letters", "Correlation of W′ with the letters", _letters("W′"), "<", 0.3),
         Clause("w_returns", _W_RETURNS, _w_returns),
     )),
     Prediction("P10", "An output has one source or too many", 0.75, (
@@ -187,7 +188,7 @@ _ALL = (
                lambda study: study.run("V3", "slit").notes["on_walls"][0, -1, -1], ">", 0),
     )),
     Prediction("P12", "A world guessed from a picture is lawful but wrong", 0.90, (
-        Clause("w_prime_frame29", "W′'s mean held-out correlation at the last frame",
+        Clause("w_prime_frame29", "Mean held-out correlation of W′ at the last frame",
                _accuracy("W′", "held_out", -1), "<", 0.9),
         Clause("w_prime_conserves", "W′ keeps every particle on held-out runs",
                lambda study: not study.run("W′", "held_out").notes["gained"].any()),

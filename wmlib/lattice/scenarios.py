@@ -142,14 +142,18 @@ def word(settings: Filming, text: str = "WORLD") -> Scene:
     return Scene("word", state[None], settings)
 
 
+def slit_room(settings: Filming) -> int:
+    """The block rows of the middle wall that are closed. The slit takes an eighth of them all."""
+    return settings.blocks - max(1, round(settings.blocks / 8))
+
+
 def wall_blocks(settings: Filming, top: int | None = None) -> Bits:
     """A closed wall down the first block column, and one down the middle with a slit at `top`."""
-    blocks = settings.blocks
-    opening = max(1, round(blocks / 8))
-    top = (blocks - opening) // 2 if top is None else whole("top", top, 0, blocks - opening)
+    blocks, room = settings.blocks, slit_room(settings)
+    top = room // 2 if top is None else whole("top", top, 0, room)
     walls = np.zeros((blocks, blocks), np.bool_)
     walls[:, [0, blocks // 2]] = True
-    walls[top : top + opening, blocks // 2] = False
+    walls[top : top + blocks - room, blocks // 2] = False
     return walls
 
 

@@ -26,7 +26,11 @@ RELATIONS: dict[Relation, Callable[[Any, Any], Any]] = {
 def format_value(value: Value) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
+    return (
+        f"{value:,.0f}"
+        if isinstance(value, int) or (value > 1 and not value % 1)
+        else f"{value:.3f}"
+    )
 
 
 @dataclass(frozen=True)

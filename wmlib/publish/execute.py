@@ -67,6 +67,7 @@ def _execute(chapter: Chapter, changes: dict[str, Any]) -> tuple[Chapter, str]:
                 None,
                 changes,
                 kernel_name=KERNEL["name"],
+                language=KERNEL["language"],
                 progress_bar=False,
                 cwd=scratch,
                 kernel_manager_class=_ThisPython,

@@ -69,7 +69,7 @@ def _numbered(keys: Keys) -> NDArray[np.uint64]:
 def _groups(pairs: NDArray[np.uint64], examples: Keys) -> tuple[Keys, Keys]:
     """Split sorted pairs into their distinct keys, where each key starts, and the examples."""
     keys, starts = np.empty(len(pairs) + 1, np.uint32), np.empty(len(pairs) + 1, np.uint32)
-    count, last = 0, -1
+    count, last = 0, np.int64(-1)
     for i in range(len(pairs)):
         key = np.int64(pairs[i] >> np.uint64(32))
         examples[i], keys[count], starts[count] = pairs[i], key, i
@@ -131,8 +131,10 @@ class ContextIndex:
 
     def draw(self, groups: Integers, uniforms: Frames) -> Keys:
         """One example from each group, chosen by a number in [0, 1)."""
-        first = self.starts[groups]
-        return self.examples[first + (uniforms * (self.starts[groups + 1] - first)).astype(np.intp)]
+        return self.examples[self.starts[groups] + (uniforms * self.sizes(groups)).astype(np.intp)]
+
+    def sizes(self, groups: Integers) -> Keys:
+        return self.starts[groups + 1] - self.starts[groups]
 
     def crowds(self, groups: Integers, drawn: Frames, outcomes: Frames) -> Keys:
         """How many examples in each group have the drawn count, of all examples' `outcomes`."""

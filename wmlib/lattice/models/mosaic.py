@@ -22,7 +22,8 @@ class Attribution:
     row: Frames
     column: Frames
     context: Frames  # an index into CONTEXTS
-    crowd: Frames  # examples with that context and that count, the drawn one included
+    peers: Frames  # the examples with that context
+    crowd: Frames  # those of them with that count too, the drawn one included
 
 
 class Mosaic(TwoFrameModel):
@@ -85,11 +86,12 @@ class Mosaic(TwoFrameModel):
         """The training example behind each block of a run that this model made."""
         example, context = run.notes["example"], run.notes["context"]
         outcomes = self.outcomes.reshape(-1)
-        crowd = np.empty(example.shape, np.uint32)
+        peers, crowd = np.empty((2, *example.shape), np.uint32)
         for kind, index in enumerate(self.indexes):
             answered = context == kind
             groups = run.notes["group"][answered]
+            peers[answered] = index.sizes(groups)
             crowd[answered] = index.crowds(groups, outcomes[example[answered]], outcomes)
         place = np.unravel_index(example.ravel(), self.outcomes.shape)
         video, frame, row, column = (values.reshape(example.shape) for values in place)
-        return Attribution(video, frame + 2, row, column, context, crowd)
+        return Attribution(video, frame + 2, row, column, context, peers, crowd)

@@ -1,0 +1,120 @@
+"""`wmlib book`, on a book of two tiny chapters."""
+
+import json
+import shutil
+
+import nbformat
+import pytest
+from filelock import FileLock
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from tests.programs import ROOT, wmlib
+from wmlib.errors import InputError, RunError
+from wmlib.publish import site
+from wmlib.publish.chapters import plan, select
+from wmlib.publish.execute import execute
+
+
+def write_chapter(source, name, code, text=""):
+    cells = [
+        new_markdown_cell(f"# {name}\n\n{text}"),
+        new_code_cell("count = 3\nfast = True", metadata={"tags": ["parameters"]}),
+        new_code_cell(code),
+    ]
+    nbformat.write(new_notebook(cells=cells), source / f"book/{name}.ipynb")
+
+
+@pytest.fixture
+def source(tmp_path):
+    source = tmp_path / "source é"
+    (source / "book").mkdir(parents=True)
+    for name in ("_config.yml", "book/references.bib"):
+        shutil.copy(ROOT / name, source / name)
+    (source / "_toc.yml").write_text("format: jb-book\nroot: book/one\nchapters:\n- file: book/two")
+    write_chapter(source, "one", "print('answer', count * 111, fast)", "$x^2$")
+    write_chapter(source, "two", "import sys; print(sys.prefix)")
+    return source
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_build_uses_parameters_keeps_foreign_files_and_survives_failures(source, tmp_path):
+    out, before = tmp_path / "out", contents(source)
+    html = site.build(["one"], {"count": "1e1", "fast": "false"}, out, source)
+    page = (html / "book/one.html").read_text()
+    assert "answer 1110 False" in page
+    assert "not the headline run" in page
+    assert "<math" in page
+    assert contents(source) == before
+
+    (html / "CNAME").write_text("mine")
+    good = contents(html)
+    write_chapter(source, "two", "1 / 0")
+    with pytest.raises(RunError, match=r"chapter two failed .* ZeroDivisionError"):
+        site.build(["two"], {}, out, source)
+    write_chapter(source, "two", "1", "[nowhere](missing.ipynb)")
+    with pytest.raises(RunError, match="missing"):
+        site.build(["two"], {}, out, source)
+    with FileLock(out / ".wmlib-work/lock"), pytest.raises(RunError, match="Another build"):
+        site.build([], {}, out, source)
+    assert contents(html) == good
+
+    write_chapter(source, "two", "1")
+    html.rename(out / ".wmlib-work/previous")  # as if killed between the two renames
+    site.build(["one"], {}, out, source)
+    assert (html / "CNAME").read_text() == "mine"
+    assert "headline" not in (html / "book/one.html").read_text()
+
+
+def test_a_folder_that_is_not_our_site_is_left_alone(source, tmp_path):
+    (tmp_path / "html").mkdir()
+    (tmp_path / "html/index.html").write_text("mine")
+    with pytest.raises(InputError, match="not a site that wmlib built"):
+        site.build([], {}, tmp_path, source)
+    with pytest.raises(InputError, match="outside the book"):
+        site.build([], {}, source / "book/out", source)
+    assert (tmp_path / "html/index.html").read_text() == "mine"
+
+
+def test_a_rerun_changes_no_byte_and_ignores_registered_kernels(source, tmp_path, monkeypatch):
+    spec = tmp_path / "jupyter/kernels/python3/kernel.json"
+    spec.parent.mkdir(parents=True)
+    spec.write_text(json.dumps({"argv": ["false"], "display_name": "x", "language": "python"}))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "jupyter"))
+    [(chapter, first)] = execute(plan(select(["two"], source), {})).items()
+    chapter.path.write_text(first)
+    assert execute({chapter: {}})[chapter] == first
+
+
+def test_a_dead_kernel_is_named(source):
+    write_chapter(source, "two", "import os; os._exit(1)")
+    with pytest.raises(RunError, match="died in the chapter two"):
+        execute(plan(select(["two"], source), {}))
+
+
+@pytest.mark.parametrize(
+    "name", ["p03", "P03", "lattice/p03_recall", "book/lattice/p03_recall.ipynb"]
+)
+def test_a_chapter_can_be_named_in_several_ways(name):
+    assert [chapter.name for chapter in select([name])] == ["lattice/p03_recall"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["p13"], "Unknown chapter 'p13'"),
+        (["-p", "sede", "1"], "Did you mean 'seed'"),
+        (["-p", "seed", "1O"], "seed must be a valid integer"),
+        (["-p", "seed", "false"], "seed must be a valid integer"),
+        (["-p", "videos", "-5"], "videos must be greater"),
+        (["-p", "size", "64"], "word is 29 blocks wide"),
+        (["--update", "-p", "seed", "1"], "takes no -p"),
+    ],
+)
+def test_bad_arguments_are_refused_before_any_work(tmp_path, arguments, cause):
+    done = wmlib("book", *arguments, cwd=tmp_path)
+    assert done.returncode == 2
+    assert cause in done.stderr
+    assert not any(tmp_path.iterdir())

@@ -1,0 +1,141 @@
+"""The built site, opened from file:// in Chromium as a reader with no network would open it."""
+
+import os
+import shutil
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.programs import wmlib
+from wmlib import lattice
+from wmlib.figures.style import DIFFERENCE, SMOKE
+from wmlib.publish.chapters import all_chapters
+
+CHROMIUM = shutil.which("chromium")
+PIXELS = "c => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data]"
+
+pytestmark = [
+    pytest.mark.full,
+    pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs chromium on PATH"),
+]
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """The stored outputs, typeset. nbval shows separately that they are today's outputs."""
+    out = tmp_path_factory.mktemp("site")
+    done = wmlib("book", "claim", "--out", out)
+    assert done.returncode == 0, done.stderr
+    return out / "html"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
+
+
+@pytest.fixture
+def visit(site, browser):
+    """Opens pages, and fails on any error or any request that is not for a local file."""
+    problems, context = [], browser.new_context(offline=True, reduced_motion="reduce")
+    page = context.new_page()
+    page.on("pageerror", lambda error: problems.append((page.url, error)))
+    page.on("console", lambda m: m.type == "error" and problems.append((page.url, m.text)))
+    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or problems.append(r.url))
+
+    def open_page(name, width=1400):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto((site / name).with_suffix(".html").as_uri())
+        expect(page.locator(".wm-live:not(:has(canvas))")).to_have_count(0)
+        return page
+
+    yield open_page
+    context.close()
+    assert problems == []
+
+
+def test_every_page_is_whole_light_and_fits_a_phone(site, visit):
+    pages = sorted((site / "book").rglob("*.html"))
+    assert len(pages) > len(all_chapters())
+    for path in pages:
+        page = visit(path, width=375)
+        assert path.stat().st_size < 1.5e6, path
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
+        assert page.locator("article img:not([alt]), article img[alt='']").count() == 0, path
+        text = page.locator("article").inner_text()
+        assert not any(raw in text for raw in ("\\pi", "$$", "{cite", "Box(children")), path
+        for link in set(page.eval_on_selector_all("a[href]", "all => all.map(a => a.href)")):
+            parts = urlsplit(link)
+            if parts.scheme == "file":
+                target = Path(url2pathname(parts.path))
+                assert target.is_file(), (path, link)
+                assert not parts.fragment or f'id="{parts.fragment}"' in target.read_text("utf-8")
+
+
+def test_every_chapter_offers_its_notebook(site):
+    for chapter in all_chapters():
+        assert f"_sources/{chapter.file}.ipynb" in (site / f"{chapter.file}.html").read_text(
+            "utf-8"
+        )
+
+
+def test_equations_are_drawn(visit):
+    formula = visit("book/lattice/claim").locator("math[display=block] msup").first
+    base, power = (part.bounding_box() for part in formula.locator("> *").all())
+    assert power["height"] < base["height"]
+    assert power["y"] < base["y"]
+
+
+def shown(canvas):
+    return np.reshape(canvas.evaluate(PIXELS), (32, 32, 4))[..., :3]
+
+
+def test_the_player_shows_the_librarys_frames_and_their_differences(visit):
+    page, run = visit("book/lattice/scenarios"), lattice.Study().run("V2", "slit")
+    made, truth = run.frames[0, 7].astype(int), run.scene.truth[0, 7]
+    page.get_by_label("Scenario", exact=False).and_(page.locator("select")).select_option("slit")
+    page.locator("input.frame").focus()
+    for _ in range(7):
+        page.keyboard.press("ArrowRight")
+    canvas = page.locator(".panel", has_text="mosaic, V2").locator("canvas")
+    assert np.abs(shown(canvas) - 255 * SMOKE(made / 64)[..., :3]).max() <= 1
+    page.get_by_label("Difference from truth").press("Space")
+    assert np.abs(shown(canvas) - 255 * DIFFERENCE(0.5 + (made - truth) / 64)[..., :3]).max() <= 1
+
+
+def test_a_film_plays_by_itself_unless_motion_is_reduced(visit):
+    page = visit("book/intro")
+    expect(page.locator("wm-player button")).to_have_text("Play")
+    page.locator("wm-player button").press("Enter")
+    expect(page.locator("wm-player output")).not_to_have_text("0")
+    page.emulate_media(reduced_motion="no-preference")
+    expect(visit("book/intro").locator("wm-player output")).not_to_have_text("0")
+
+
+def test_pointing_at_a_block_names_its_example(visit):
+    page, source = visit("book/lattice/p10_attribution"), lattice.Study().attribution
+    canvas = page.locator("wm-inspector canvas").first
+    unit = canvas.bounding_box()["width"] / 32
+    canvas.hover(position={"x": 6.5 * unit, "y": 9.5 * unit})
+    canvas.press("ArrowRight")
+    video, frame, row, column, _, _, crowd = (x[0, 3, 9, 7] for x in vars(source).values())
+    text = page.locator("wm-inspector p").inner_text()
+    assert f"video {video}, frame {frame}, row {row}, column {column}." in text
+    assert text.endswith(f"crowd is {crowd:,}.")
+
+
+def test_the_phone_menu_and_the_search_work(visit):
+    page = visit("book/intro", width=375)
+    page.locator("button.primary-toggle:visible").click()
+    page.get_by_role("link", name="The scoreboard", exact=True).first.click()
+    expect(page.locator("article h1")).to_contain_text("The scoreboard")
+    page.locator("button.search-button:visible").first.click()
+    page.keyboard.type("Golly")
+    page.keyboard.press("Enter")
+    expect(page.locator("#search-results a", has_text="P1.").first).to_be_visible()

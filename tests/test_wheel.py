@@ -1,0 +1,41 @@
+"""The wheel, away from the checkout, under an awkward path."""
+
+import re
+import tomllib
+import zipfile
+
+import pytest
+import yaml
+
+from tests.programs import ROOT, python, wmlib
+
+
+@pytest.mark.full
+def test_the_wheel_builds_the_book_without_the_checkout(tmp_path):
+    built = python("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT)
+    assert built.returncode == 0, built.stderr
+    home = tmp_path / "é b"
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(home)
+    away = {"cwd": tmp_path, "PYTHONPATH": str(home)}
+    assert str(home) in python("-c", "import wmlib; print(wmlib.__file__)", **away).stdout
+
+    done = wmlib("book", "p12", "-p", "seed", "7", **away)
+    assert done.returncode == 0, done.stderr
+    page = (tmp_path / "_build/html/book/lattice/p12_guessed_world.html").read_text("utf-8")
+    assert "not the headline run" in page
+    assert "Registered settings, seed 7" in page
+    assert "needs a checkout" in wmlib("book", "--update", **away).stderr
+
+
+def test_the_lock_and_the_conda_environment_cover_every_dependency():
+    def names(requirements):
+        return {re.match(r"[\w.-]*", line)[0].lower().replace("_", "-") for line in requirements}
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    needed = names(project["dependencies"])
+    extras = names(line for extra in project["optional-dependencies"].values() for line in extra)
+    assert needed | extras <= names((ROOT / "requirements.lock").read_text("utf-8").splitlines())
+    conda = names(yaml.safe_load((ROOT / "environment.yml").read_text("utf-8"))["dependencies"])
+    assert needed - conda == {"torch", "matplotlib"}
+    assert {"pytorch-cpu", "matplotlib-base"} <= conda
