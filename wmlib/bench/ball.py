@@ -1,0 +1,74 @@
+"""The ball study's benchmarks: the box, dreams, the widget and training."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+
+from wmlib import ball
+from wmlib.ball.instruments import prompt
+from wmlib.bench import plain_ball as plain
+from wmlib.bench.timing import Timing, best_time, command
+from wmlib.figures import ball_live, live
+
+TRAINING_FRAMES = 450 * 200
+PLAIN_STEPS = 30  # the plain loops are timed over this many steps, and scaled up
+
+
+def _plain_episode(episode: ball.Episodes) -> None:
+    state, mass = episode.states[0, 0], episode.mass[0]
+    for action in episode.actions[0]:
+        state = plain.step(state, action, mass)
+        plain.draw(state, mass)
+
+
+def _filmed(episodes: int, steps: int) -> None:
+    for _ in ball.simulate(episodes, steps, policy="mixed").footage().films():
+        pass
+
+
+def box() -> Iterator[Timing]:
+    a_frame = best_time(partial(_plain_episode, ball.simulate(1, 200, policy="mixed")), 3) / 200
+    for episodes, steps in ((450, 200), (1, 200), (7, 1999)):
+        seconds = best_time(partial(_filmed, episodes, steps), 3)
+        work = f"simulate and draw {episodes} x {steps} ball frames"
+        yield Timing(work, seconds, a_frame * episodes * steps, "50x")
+
+
+def dreams() -> Iterator[Timing]:
+    for name in ("rnn", "objects"):
+        model = ball.load(name)
+        for count in (1, 1000):
+            dream = partial(model.dream, *prompt(ball.fresh(count), 8, 24))
+            yield Timing(f"{name}: {count:,} x 24 dreamed frames", best_time(dream, 2, count == 1))
+    models = {name: ball.load(name) for name in ("rnn", "rnn-blind")}
+    view = partial(ball_live.repainted, models, ball.fresh(20), 0.8, 3)
+    yield Timing("widget: repaint", best_time(lambda: live.panels(*view())), target="0.2 s")
+    whole = partial(command, "ball", "--model", "rnn")
+    yield Timing("wmlib ball --model rnn", best_time(whole, 1, warm_up=False))
+
+
+def training() -> Iterator[Timing]:
+    """`wmlib train rnn`, against plain float32 loops on the published schedule.
+
+    The study gives M's schedule, 35 epochs. It gives none for V, so the plain V is charged only
+    for as many frames as ours sees, though with Adam it needs more.
+    """
+    from wmlib.ball.rnn_training import VISION_BATCH
+
+    frames = ball.split("probe").frames().reshape(-1, 64, 64, 3)
+    vision_steps = ball.RECIPES["rnn"].vision_steps * VISION_BATCH / plain.BATCH
+    dynamics_steps = plain.PUBLISHED_EPOCHS * TRAINING_FRAMES / (plain.BATCH * plain.WINDOW)
+    baseline = (
+        best_time(partial(plain.train_vae, frames, PLAIN_STEPS), 2) * vision_steps
+        + best_time(partial(plain.train_rnn, PLAIN_STEPS), 2) * dynamics_steps
+    ) / PLAIN_STEPS
+    for name, against, target in (("rnn", baseline, "240 s"), ("objects", None, "300 s")):
+        with tempfile.TemporaryDirectory() as folder:
+            seconds = best_time(partial(command, "train", name, "--out", folder), 1, warm_up=False)
+        yield Timing(f"wmlib train {name}", seconds, against, target)
+
+
+def timings() -> Iterator[Timing]:
+    yield from box()
+    yield from dreams()
+    yield from training()

@@ -1,0 +1,93 @@
+"""The ball study written the plain way: the reference for its tests and benchmarks."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from wmlib.ball.box import Floats, Frames
+
+CENTRES = (np.arange(64) + 0.5) / 64
+# The study gives no schedule for V. It trained on 90,450 frames, so one pass is the least.
+PUBLISHED_EPOCHS = 35
+BATCH, WINDOW = 32, 32
+
+
+def step(state: Floats, action: int, mass: float) -> Floats:
+    """One frame of physics."""
+    place, velocity, paddle = state[:2].copy(), state[2:4].copy(), state[4]
+    speed = np.linalg.norm(velocity)
+    for _ in range(4):
+        moved = np.clip(paddle + (action - 1) * 0.03 / 4, 0.13, 0.87) - paddle
+        paddle += moved
+        place += velocity / 4
+        inside = np.clip(place, 0.08, 0.92)
+        velocity = np.where(inside == place, velocity, np.sign(inside - place) * np.abs(velocity))
+        place = 2 * inside - place
+        nearest = np.clip(place, [paddle - 0.13, 0], [paddle + 0.13, 0.045])
+        if (distance := np.linalg.norm(place - nearest)) < 0.08:
+            normal = (place - nearest) / distance
+            place = np.clip(nearest + 0.08 * normal, 0.08, 0.92)
+            if velocity @ normal < 0:
+                velocity -= 2 * (velocity @ normal) * normal
+            velocity[0] += 0.35 * 4 * moved / mass
+            velocity *= speed / np.linalg.norm(velocity)
+            if abs(velocity[1]) < 0.15 * speed:
+                velocity = np.copysign(speed * np.array([(1 - 0.15**2) ** 0.5, 0.15]), velocity)
+    return np.array([*place, *velocity, paddle])
+
+
+def draw(state: Floats, mass: float) -> Frames:
+    """One frame."""
+    x, y = CENTRES[None, :, None], CENTRES[::-1, None, None]
+
+    def coverage(inside: Floats) -> Floats:
+        return np.clip(0.5 + 64 * inside, 0, 1)
+
+    channels = zip((250, 220, 80), (235, 90, 70), (150, 40, 200), strict=True)
+    coat = np.rint([np.interp(np.log2(mass), [-1, 0, 1], channel) for channel in channels])
+    paddle = coverage(0.13 - np.abs(x - state[4])) * coverage(0.0225 - np.abs(y - 0.0225))
+    ball = coverage(0.08 - np.hypot(x - state[0], y - state[1]))
+    frame = (1 - paddle) * (18, 18, 22) + paddle * (70, 150, 235)
+    return np.rint((1 - ball) * frame + ball * coat).astype(np.uint8)
+
+
+def vae() -> tuple[nn.Module, nn.Module]:
+    """The published encoder and decoder, in torch's default layers and layout."""
+    sizes = list(zip((3, 16, 32, 64), (16, 32, 64, 128), strict=True))
+    down = [layer for a, b in sizes for layer in (nn.Conv2d(a, b, 4, 2, 1), nn.ReLU())]
+    up = [layer for a, b in sizes[::-1] for layer in (nn.ReLU(), nn.ConvTranspose2d(b, a, 4, 2, 1))]
+    return (
+        nn.Sequential(*down, nn.Flatten(), nn.Linear(2048, 32)),
+        nn.Sequential(nn.Linear(16, 2048), nn.Unflatten(1, (128, 4, 4)), *up),
+    )
+
+
+def train_vae(frames: Frames, steps: int) -> None:
+    """Float32 Adam steps on the published V."""
+    encoder, decoder = vae()
+    adam = torch.optim.Adam([*encoder.parameters(), *decoder.parameters()], 1e-3)
+    for _ in range(steps):
+        batch = torch.from_numpy(frames)[torch.randint(len(frames), (BATCH,))]
+        images = batch.permute(0, 3, 1, 2).contiguous() / 255
+        mean, log_variance = encoder(images).chunk(2, dim=1)
+        decoded = decoder(mean + torch.randn_like(mean) * (log_variance / 2).exp())
+        kl = 0.5 * (mean**2 + log_variance.exp() - 1 - log_variance).mean(0)
+        adam.zero_grad()
+        (((decoded - images) ** 2).sum() / BATCH + kl.clamp(min=0.5).sum()).backward()
+        adam.step()
+
+
+def train_rnn(steps: int) -> None:
+    """Float32 Adam steps on the published M. Its time does not depend on the data."""
+    lstm, head = nn.LSTM(19, 256, batch_first=True), nn.Linear(256, 5 * 33)
+    weights = [*lstm.parameters(), *head.parameters()]
+    adam = torch.optim.Adam(weights, 1e-3)
+    for _ in range(steps):
+        inputs = torch.randn(BATCH, WINDOW + 1, 19)
+        outputs = head(lstm(inputs[:, :-1])[0]).unflatten(-1, (5, 33))
+        normal = torch.distributions.Normal(outputs[..., 1:17], outputs[..., 17:].exp())
+        scores = normal.log_prob(inputs.diff(dim=1)[..., None, :16]).sum(-1)
+        adam.zero_grad()
+        (-(scores + outputs[..., 0].log_softmax(-1)).logsumexp(-1).mean()).backward()
+        nn.utils.clip_grad_norm_(weights, 1)
+        adam.step()

@@ -1,0 +1,132 @@
+"""`wmlib ball` and `wmlib train`."""
+
+import json
+import math
+import os
+import shlex
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from wmlib.cli import options
+from wmlib.errors import InputError
+
+SHOWN = {
+    "cold_start_r": "cold start: r",
+    "cold_start_speed_ratio": "cold start: dreamed / true speed",
+    "stalled": "cold start: stalled or lost",
+    "repaint_slope": "repaint slope, 8 frames",
+    "repaint_slope_cold": "repaint slope, 1 frame",
+    "band_error": "error in the held-out band",
+    "horizon": "horizon, capped at 64",
+    "horizon_150": "horizon, capped at 150",
+}
+
+
+@click.command()
+@click.option(
+    "--model",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="A model's name or folder. May be repeated.  [default: every model of world v2]",
+)
+@click.option("--seed", default="0", metavar="N", show_default=True, help="Of the test episodes.")
+@click.option("--episodes", default="200", metavar="N", show_default=True, help="For each test.")
+@click.option(
+    "--instrument", type=click.Choice(["pixels", "probe"]), default="pixels", show_default=True
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one line of JSON, keyed by model.")
+def ball(names: tuple[str, ...], seed: str, episodes: str, instrument: str, as_json: bool) -> None:
+    """Run the causal tests on the ball models, with 95% intervals."""
+    from tqdm import tqdm
+
+    from wmlib import ball as study
+
+    settings = study.Settings.parse({"seed": seed, "episodes": episodes})
+    chosen = names or [name for name, recipe in study.RECIPES.items() if recipe.world == "v2"]
+    models = {name: study.load(name) for name in chosen}
+    results = {}
+    for name, model in tqdm(models.items(), "models"):
+        figures = study.causal_tests(model, settings.episodes, settings.seed, instrument)  # type: ignore[arg-type]
+        results[name] = {
+            **{key: x.value if math.isfinite(x.value) else None for key, x in figures.items()},
+            "intervals": {key: [x.low, x.high] for key, x in figures.items()},
+            **{"instrument": instrument, "episodes": settings.episodes, "seed": settings.seed},
+        }
+        if not as_json:
+            with tqdm.external_write_mode():
+                click.echo(f"{name} (read by {instrument}, {settings.episodes} episodes)")
+                for key, words in SHOWN.items():
+                    click.echo(
+                        f"  {words:<34}{figures[key]:{'.1f' if 'horizon' in key else '.3f'}}"
+                    )
+    if as_json:
+        click.echo(json.dumps(results))
+
+
+def make_folder(folder: Path) -> None:
+    """Find out now, and not after minutes of work, whether results can be written there."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"The folder {folder} cannot be made ({error.strerror}).") from None
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"The folder {folder} is read-only.")
+
+
+@click.command()
+@click.argument("name")
+@click.option("--seed", default="0", metavar="N", show_default=True, help="Of data and weights.")
+@click.option("--device", default="cpu", show_default=True, help="A torch device, such as cuda.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the weights.  [default: trained/NAME-seedN]",
+)
+@options.parameters
+@click.option("--tiny", is_flag=True, help="Train for a few seconds, to try things out.")
+@click.option("--force", is_flag=True, help="Replace a finished model in that folder.")
+def train(
+    name: str,
+    seed: str,
+    device: str,
+    out: Path | None,
+    parameters: dict[str, str],
+    tiny: bool,
+    force: bool,
+) -> None:
+    """Train a ball model from nothing. If it is interrupted, the same command resumes it.
+
+    NAME is rnn, rnn-v1-encoder, rnn-blind, rnn-v1, objects or objects-blind. The parameters are
+    the fields of its recipe, such as vision_steps and dynamics_steps.
+    """
+    from wmlib.ball import Settings
+    from wmlib.ball.recipes import recipe_for
+
+    number = Settings.parse({"seed": seed}).seed
+    recipe = (recipe_for(name).tiny() if tiny else recipe_for(name)).but(**parameters)
+    from wmlib.ball import models, training
+
+    out = out or Path("trained") / f"{name}-seed{number}"
+    if (out / models.FILE).exists() and not force:
+        raise InputError(f"{out} already holds a model. Give another --out, or --force.")
+    training.usable_device(device)
+    make_folder(out)
+    start, checkpoints = time.monotonic(), out / ".wmlib-checkpoints"
+    model = training.train(recipe, number, device, checkpoints)
+    words = [word for pair in parameters.items() for word in ("-p", *pair)] + ["--tiny"] * tiny
+    model.command = shlex.join(["wmlib", "train", name, "--seed", str(number), *words])
+    model.save(out)
+    with suppress(OSError):
+        for file in checkpoints.glob("[VM]-*"):
+            file.unlink()
+        checkpoints.rmdir()
+    click.echo(f"Trained {name} in {time.monotonic() - start:.0f} s. To test it:", err=True)
+    click.echo(f"  wmlib ball --model {shlex.quote(os.path.join('.', out))}", err=True)  # noqa: PTH118
+    click.echo(out)
+
+
+COMMANDS = [ball, train]

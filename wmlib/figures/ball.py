@@ -1,0 +1,106 @@
+"""Pictures and plots for the ball chapters."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+from numpy.typing import ArrayLike
+
+from wmlib.ball import box
+from wmlib.ball.causal import COATS, Speeds
+from wmlib.ball.estimates import Estimate
+from wmlib.ball.published import Published
+from wmlib.ball.stored import Table
+from wmlib.figures.page import Html, table
+from wmlib.figures.plots import figure
+from wmlib.figures.style import INK, colour, label
+
+
+def strip(rows: Mapping[str, Any], titles: Sequence[str] = ()) -> Figure:
+    """A grid of colour frames, with a name for each row and a title for each column."""
+    columns = max(len(frames) for frames in rows.values())
+    side = min(4.4 / columns, 1.3)
+    fig, grid = figure(
+        len(rows), columns, side * columns + 0.4, side * len(rows) + 0.3, squeeze=False
+    )
+    for line, (name, frames) in zip(grid, rows.items(), strict=True):
+        for axes, frame in zip(line, frames, strict=True):
+            axes.imshow(frame)
+            axes.set(xticks=[], yticks=[])
+            axes.spines[:].set_visible(False)
+        line[0].set_ylabel(name, fontsize=9)
+    for axes, title in zip(grid[0], titles, strict=False):
+        axes.set_title(title, fontsize=9)
+    return fig
+
+
+def mass_axis(axes: Axes, text: str = "mass", band: tuple[float, float] | None = box.BAND) -> None:
+    """Make x a logarithmic axis of mass, with the held-out band shaded."""
+    axes.set_xscale("log")
+    axes.set_xticks(COATS, [f"{mass:g}" for mass in COATS])
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xlabel(text)
+    if band:
+        axes.axvspan(*band, color="#e8e8e8", zorder=0, label="held-out band")
+
+
+def law(axes: Axes, masses: tuple[float, float] = box.MASSES) -> None:
+    """The true speed against mass."""
+    along = np.geomspace(*masses, 40)
+    axes.plot(along, box.speed(along), color=INK, linestyle="--", linewidth=1.2, label="the law")
+
+
+def points(
+    axes: Axes, model: str, x: ArrayLike, estimates: Sequence[Estimate], **style: Any
+) -> None:
+    """A line of estimates in the model's colour, with their intervals as bars."""
+    values, low, high = np.transpose(estimates)
+    usual: dict[str, Any] = {"color": colour(model), "label": label(model), "marker": "o", "ms": 4}
+    axes.errorbar(x, values, np.maximum([values - low, high - values], 0), **usual | style)
+
+
+def speed_scatter(results: Mapping[str, Speeds]) -> Figure:
+    """Dreamed against true speed, one panel for each model. Each dot wears its ball's coat."""
+    width = min(2.0 * len(results) + 0.6, 5.6)
+    fig, panels = figure(1, len(results), width, 2.5, sharex=True, sharey=True, squeeze=False)
+    for axes, (name, speeds) in zip(panels[0], results.items(), strict=True):
+        coats = box.colour(speeds.mass) / 255
+        axes.scatter(speeds.true, speeds.dreamed, 12, coats, edgecolors="#555555", linewidths=0.2)
+        axes.plot([0, 0.047], [0, 0.047], color=INK, linestyle="--", linewidth=1)
+        axes.set(title=label(name), xlabel="true speed", xticks=[0, 0.02, 0.04])
+    panels[0, 0].set(ylabel="dreamed speed", yticks=[0, 0.02, 0.04])
+    return fig
+
+
+def stacked(estimate: Estimate, form: str = ".2f") -> Html:
+    """A table cell: the value, with its interval in small type beneath."""
+    value, _, interval = format(estimate, form).partition(" ")
+    return Html(f'{value}<br><small style="white-space:nowrap">{interval}</small>')
+
+
+def figures_table(
+    header: Sequence[str], rows: Mapping[str, Sequence[Any]], caption: str, form: str = ".2f"
+) -> Html:
+    """A table with a name for each row. Estimates are stacked, and floats are rounded."""
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, Estimate):
+            return stacked(value, form)
+        return format(value, f"z{form}").replace("-", "−") if isinstance(value, float) else value
+
+    return table(header, [[name, *map(cell, row)] for name, row in rows.items()], caption)
+
+
+def against_published(entries: Sequence[Published], stored: Table, caption: str) -> Html:
+    """Each published figure, then ours for each seed, then how they stand."""
+    rows = []
+    for entry in entries:
+        ours = stored.seeds(entry.model, entry.key)
+        theirs = "≤ " * entry.at_most + format(entry.value, entry.form).replace("-", "−")
+        name = Html(f"{entry.label}<br><small>{entry.model}</small>")
+        rows.append([name, theirs, *(stacked(x, entry.form) for x in ours), entry.standing(ours)])
+    seeds = [f"Seed {seed}" for seed in range(len(ours))]
+    return table(["Measure", "Published", *seeds, "Ours is"], rows, caption)
