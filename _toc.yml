@@ -21,10 +21,22 @@ parts:
       - file: book/lattice/p11_learned_rule
       - file: book/lattice/p12_guessed_world
       - file: book/lattice/scoreboard
+  - caption: "Part II: the ball"
+    chapters:
+      - file: book/ball/world
+      - file: book/ball/vision
+      - file: book/ball/dynamics
+      - file: book/ball/diagnostics
+      - file: book/ball/cold_start
+      - file: book/ball/repaint
+      - file: book/ball/unseen
+      - file: book/ball/smaller
+      - file: book/ball/published
   - caption: Reference
     chapters:
       - file: book/reference/glossary
       - file: book/reference/api
+      - file: book/reference/ball
       - file: book/reference/commands
       - file: book/reference/reproducing
       - file: book/reference/benchmarks

@@ -4,6 +4,7 @@ They are data, not results of ours. Positions in them were read by the probe, so
 by the probe may stand beside them. The keys are those of `replication.measure`.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,15 +24,14 @@ class Published(NamedTuple):
     at_most: bool = False
 
     def standing(self, ours: Sequence[Estimate]) -> str:
-        """Ours is "higher" or "lower" if every seed's interval is, and otherwise "alike".
+        """Where our intervals lie: "higher", "lower" or "alike", or "mixed" if seeds differ.
 
         The published figure is given the half unit that its rounding hides.
         """
         rounding = 0.5 * 10 ** -int(self.form[1])
-        if min(estimate.low for estimate in ours) > self.value + rounding:
-            return "higher"
-        below = max(estimate.high for estimate in ours) < self.value - rounding
-        return "lower" if below and not self.at_most else "alike"
+        least, most = -math.inf if self.at_most else self.value - rounding, self.value + rounding
+        sides = {"higher" if x.low > most else "lower" if x.high < least else "alike" for x in ours}
+        return sides.pop() if len(sides) == 1 else "mixed"
 
 
 def _row(label: str, key: str, values: dict[str, float], form: str = ".2f") -> list[Published]:

@@ -1,6 +1,10 @@
 """The ball study's benchmarks: the box, dreams, the widget and training."""
 
+import os
+import subprocess
+import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from functools import partial
 
@@ -47,6 +51,19 @@ def dreams() -> Iterator[Timing]:
     yield Timing("wmlib ball --model rnn", best_time(whole, 1, warm_up=False))
 
 
+def _train(name: str) -> tuple[float, float | None]:
+    """The seconds that the command takes, and its process's peak memory where that is known."""
+    with tempfile.TemporaryDirectory() as folder:
+        words = [sys.executable, "-m", "wmlib", "train", name, "--out", folder]
+        start, megabytes = time.perf_counter(), None
+        with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
+            if sys.platform == "linux":
+                megabytes = os.wait4(process.pid, 0)[2].ru_maxrss / 1000
+        seconds = time.perf_counter() - start
+        ball.load(folder)  # fails if the training did
+    return seconds, megabytes
+
+
 def training() -> Iterator[Timing]:
     """`wmlib train rnn`, against plain float32 loops on the published schedule.
 
@@ -63,9 +80,8 @@ def training() -> Iterator[Timing]:
         + best_time(partial(plain.train_rnn, PLAIN_STEPS), 2) * dynamics_steps
     ) / PLAIN_STEPS
     for name, against, target in (("rnn", baseline, "240 s"), ("objects", None, "300 s")):
-        with tempfile.TemporaryDirectory() as folder:
-            seconds = best_time(partial(command, "train", name, "--out", folder), 1, warm_up=False)
-        yield Timing(f"wmlib train {name}", seconds, against, target)
+        seconds, megabytes = _train(name)
+        yield Timing(f"wmlib train {name}", seconds, against, target, megabytes)
 
 
 def timings() -> Iterator[Timing]:

@@ -11,6 +11,7 @@ GROUPS = {
     "gas": "wmlib.bench.lattice:gas",
     "study": "wmlib.bench.lattice:study",
     "interfaces": "wmlib.bench.lattice:interfaces",
+    "ball": "wmlib.bench.ball:timings",
     "book": "wmlib.bench.book:timings",
 }
 

@@ -21,6 +21,20 @@ MODELS = {
     "V3": ("learned rule, V3", "#009E73"),
     "V1b": ("backward recall, V1b", "#E69F00"),
     "V2b": ("backward mosaic, V2b", "#D55E00"),
+    "repeat": ("repeat", "#999999"),
+    "ensemble": ("mean of 12 W′", "#004488"),
+    "linear map": ("linear map", "#997700"),
+    "network": ("network", "#882255"),
+    "one-frame network": ("one-frame network", "#CC79A7"),
+    "sampling network": ("sampling network", "#EE3377"),
+    "conserving network": ("conserving network", "#663333"),
+    "descent rule": ("descent rule", "#225555"),
+    "rnn": ("rnn", "#332288"),
+    "rnn-v1-encoder": ("rnn-v1-encoder", "#CC6677"),
+    "rnn-blind": ("rnn-blind", "#999933"),
+    "rnn-v1": ("rnn-v1", "#44AA99"),
+    "objects": ("objects", "#117733"),
+    "objects-blind": ("objects-blind", "#AA4499"),
 }
 
 SMOKE = ListedColormap(mpl.colormaps["bone"](np.linspace(0, 1, 256) ** 0.7), "smoke")

@@ -1,0 +1,149 @@
+"""Training from end to end on the tiny recipes, and the commands."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from click.testing import CliRunner
+
+from wmlib import ball, storage
+from wmlib.ball import fitting, objects_training
+from wmlib.ball.episodes import Footage
+from wmlib.ball.fitting import Stage
+from wmlib.ball.instruments import prompt
+from wmlib.ball.models import Model
+from wmlib.ball.optimiser import Optimiser
+from wmlib.cli import main
+
+TINY = {name: ball.RECIPES[name].tiny() for name in ("rnn", "objects")}
+
+
+def same(a, b):
+    return all(map(torch.equal, a.state_dict().values(), b.state_dict().values()))
+
+
+def run(*words):
+    return CliRunner().invoke(main, list(map(str, words)))
+
+
+@pytest.fixture(scope="module", params=list(TINY))
+def tiny(request):
+    return ball.train(TINY[request.param])
+
+
+def test_a_tiny_training_lowers_both_losses(monkeypatch):
+    losses = {}
+
+    def watched(module, loss, steps, rate, stage):
+        before = loss(stage.generator(10**6), 1.0).item()
+        fitting.fit(module, loss, steps, rate, stage)
+        losses[stage.label] = before, loss(stage.generator(10**6), 1.0).item()
+
+    monkeypatch.setattr("wmlib.ball.rnn_training.fit", watched)
+    model = ball.train(TINY["rnn"].but(vision_steps=60, dynamics_steps=60))
+    assert set(losses) == {"V", "M"}
+    assert all(after < 0.97 * before for before, after in losses.values()), losses
+    assert model.dream(*prompt(ball.fresh(2), 1, 3)).shape == (2, 3, 64, 64, 3)
+
+
+def test_saving_changes_nothing(tiny, tmp_path):
+    tiny.save(tmp_path)
+    assert same(ball.load(tmp_path), tiny)
+
+
+@pytest.mark.parametrize("stop_at", [7, 31], ids=["in V", "in M"])
+def test_an_interrupted_training_resumes_to_the_same_weights(tiny, tmp_path, monkeypatch, stop_at):
+    steps, step = [], Optimiser.step
+
+    def counted(self, rate):
+        steps.append(rate)
+        if len(steps) == stop_at:
+            raise KeyboardInterrupt
+        step(self, rate)
+
+    monkeypatch.setattr(Optimiser, "step", counted)
+    with monkeypatch.context() as often, pytest.raises(KeyboardInterrupt):
+        often.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+        ball.train(tiny.recipe, checkpoints=tmp_path)
+    assert same(ball.train(tiny.recipe, checkpoints=tmp_path), tiny)
+    assert len(steps) == 41  # 20 for V, 20 for M, and the one that was cut short
+
+
+def test_a_damaged_checkpoint_is_trained_again(tmp_path):
+    first = ball.train(TINY["objects"], checkpoints=tmp_path)
+    for file in tmp_path.glob("*.safetensors"):
+        file.write_bytes(file.read_bytes()[:1000])
+    assert same(ball.train(TINY["objects"], checkpoints=tmp_path), first)
+    assert not same(ball.train(TINY["objects"], seed=1, checkpoints=tmp_path), first)
+
+
+def test_training_works_without_bfloat16(monkeypatch):
+    monkeypatch.setattr(Stage, "precision", torch.float32)
+    assert all(x.isfinite().all() for x in ball.train(TINY["rnn"]).parameters())
+
+
+def test_objects_learns_from_frames_and_actions_alone(monkeypatch):
+    """Replace the simulator by a stack of pictures: the weights and the dreams do not change."""
+    recipe = TINY["objects"]
+    expected = ball.train(recipe)
+    source = ball.split("train", scale=recipe.episodes / 450)
+    pictures, actions = source.frames(), source.actions.copy()
+    stills = ball.split("train").footage()
+    drawn = [stills.sample(np.random.default_rng([0, step]), 16) for step in range(20)]
+    frames, controls = prompt(ball.fresh(2), 3, 5)
+    dream = expected.dream(frames, controls)
+
+    for name in ("run", "draw", "colour", "speed"):
+        monkeypatch.delattr(ball.box, name)
+    model, stage = Model(recipe), Stage("test", 0, torch.device("cpu"))
+    model.vision.background.copy_(torch.tensor(np.median(pictures, axis=(0, 1, 2, 3))))
+    album = Footage(stills.actions, lambda e, t: drawn.pop(0))
+    objects_training.fit_vision(model.vision, album, recipe, stage)
+    film = Footage(actions, lambda e, t: pictures[e, t])
+    objects_training.fit_dynamics(model.dynamics, model.vision, film, recipe, stage)
+    model.load_state_dict(model.stored_state())
+    assert same(model, expected)
+    assert np.array_equal(model.dream(frames, controls), dream)
+
+
+def test_train_then_test_from_the_command_line(tmp_path):
+    out = tmp_path / "my modèle"
+    words = ["train", "objects", "--tiny", "--seed", 2, "-p", "without", "0.7,1.4", "--out", out]
+    assert run(*words).stdout.strip() == str(out)
+    assert [file.name for file in out.iterdir()] == ["model.safetensors"]
+    notes = storage.read(out / "model.safetensors")[1]
+    assert notes["command"] == "wmlib train objects --seed 2 -p without 0.7,1.4 --tiny"
+    again = run(*words)
+    assert again.exit_code == 2 and "already holds a model" in again.stderr
+
+    result = json.loads(run("ball", "--model", out, "--episodes", 20, "--json").stdout)[str(out)]
+    for key in ("cold_start_r", "cold_start_speed_ratio", "repaint_slope", "horizon"):
+        assert len(result["intervals"][key]) == 2 and isinstance(result[key], float)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("train rrn", "Did you mean 'rnn'"),
+        ("train rnn --seed -1", "seed"),
+        ("train rnn --device abacus", "cannot be used"),
+        ("train rnn -p windw 3", "Did you mean 'window'"),
+        ("train rnn -p masses 0.9,1.1", "leaves none"),
+        ("ball --model nope", "Unknown model"),
+        ("ball --episodes 0", "episodes"),
+        ("reproduce ball_sedes", "Did you mean 'ball_seeds'"),
+    ],
+)
+def test_bad_commands_exit_2_and_write_nothing(words, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = run(*words.split())
+    assert result.exit_code == 2 and cause in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_reproduce_does_not_write_among_a_users_files(tmp_path):
+    (tmp_path / "notes.txt").touch()
+    result = run("reproduce", "ball_seeds", "--out", tmp_path)
+    assert result.exit_code == 2 and "not empty" in result.stderr
+    assert "ball_weights" in run("reproduce", "ball", "--list").stdout
