@@ -52,7 +52,7 @@ def dreams() -> Iterator[Timing]:
 
 
 def _train(name: str) -> tuple[float, float | None]:
-    """The seconds that the command takes, and its process's peak memory where that is known."""
+    """The seconds that the command takes, and its peak memory or this process's, if greater."""
     with tempfile.TemporaryDirectory() as folder:
         words = [sys.executable, "-m", "wmlib", "train", name, "--out", folder]
         start, megabytes = time.perf_counter(), None
@@ -64,24 +64,29 @@ def _train(name: str) -> tuple[float, float | None]:
     return seconds, megabytes
 
 
-def training() -> Iterator[Timing]:
-    """`wmlib train rnn`, against plain float32 loops on the published schedule.
+def plain_training() -> tuple[float, float]:
+    """Seconds for plain float32 loops: with V for 35 epochs, and for only as many frames as ours.
 
-    The study gives M's schedule, 35 epochs. It gives none for V, so the plain V is charged only
-    for as many frames as ours sees, though with Adam it needs more.
+    The study gives M's schedule, 35 epochs, and none for V. These are two ways to charge it.
     """
     from wmlib.ball.rnn_training import VISION_BATCH
 
     frames = ball.split("probe").frames().reshape(-1, 64, 64, 3)
-    vision_steps = ball.RECIPES["rnn"].vision_steps * VISION_BATCH / plain.BATCH
-    dynamics_steps = plain.PUBLISHED_EPOCHS * TRAINING_FRAMES / (plain.BATCH * plain.WINDOW)
-    baseline = (
-        best_time(partial(plain.train_vae, frames, PLAIN_STEPS), 2) * vision_steps
-        + best_time(partial(plain.train_rnn, PLAIN_STEPS), 2) * dynamics_steps
-    ) / PLAIN_STEPS
-    for name, against, target in (("rnn", baseline, "240 s"), ("objects", None, "300 s")):
-        seconds, megabytes = _train(name)
-        yield Timing(f"wmlib train {name}", seconds, against, target, megabytes)
+    vision = best_time(partial(plain.train_vae, frames, PLAIN_STEPS), 2) / plain.BATCH
+    dynamics = best_time(partial(plain.train_rnn, PLAIN_STEPS), 2) / (plain.BATCH * plain.WINDOW)
+    published = plain.PUBLISHED_EPOCHS * TRAINING_FRAMES
+    ours = ball.RECIPES["rnn"].vision_steps * VISION_BATCH
+    long, short = ((vision * n + dynamics * published) / PLAIN_STEPS for n in (published, ours))
+    return long, short
+
+
+def training() -> Iterator[Timing]:
+    long, short = plain_training()
+    seconds, megabytes = _train("rnn")
+    yield Timing("wmlib train rnn, against 35 epochs of V and M", seconds, long, "240 s", megabytes)
+    yield Timing("the same, with the plain V cut to our frames", seconds, short)
+    seconds, megabytes = _train("objects")
+    yield Timing("wmlib train objects", seconds, None, "300 s", megabytes)
 
 
 def timings() -> Iterator[Timing]:

@@ -7,7 +7,6 @@ from torch import nn
 from wmlib.ball.box import Floats, Frames
 
 CENTRES = (np.arange(64) + 0.5) / 64
-# The study gives no schedule for V. It trained on 90,450 frames, so one pass is the least.
 PUBLISHED_EPOCHS = 35
 BATCH, WINDOW = 32, 32
 
