@@ -22,6 +22,7 @@ sphinx:
     html_math_renderer: mathml
     html_theme_options:
       navbar_persistent: []  # otherwise the phone menu does not open
+    html_show_search_summary: false  # summaries are fetched, which file:// forbids
     html_context:
       default_mode: auto  # unset, it logs an error on every page
     nb_render_markdown_format: myst
@@ -30,6 +31,7 @@ sphinx:
     myst_heading_anchors: 3
     bibtex_reference_style: author_year
     autodoc_typehints: none
+    nitpick_ignore_regex: [["py:class", ".*"]]  # other libraries' types, whose docs are online
     autodoc_member_order: bysource
     default_role: code
     add_module_names: false

@@ -32,11 +32,19 @@ parts:
       - file: book/ball/unseen
       - file: book/ball/smaller
       - file: book/ball/published
+  - caption: "Part III: on trial (exploratory)"
+    chapters:
+      - file: book/beyond/replication
+      - file: book/beyond/rivals
+      - file: book/beyond/report_card
+      - file: book/beyond/scaling
+      - file: book/beyond/audit
   - caption: Reference
     chapters:
       - file: book/reference/glossary
       - file: book/reference/api
       - file: book/reference/ball
+      - file: book/reference/audit
       - file: book/reference/commands
       - file: book/reference/reproducing
       - file: book/reference/benchmarks

@@ -12,7 +12,7 @@ settings.load_profile("seeded")
 # Image bytes vary with fonts and zlib. Each figure carries its numbers in `data-plotted` instead.
 IMAGE = re.compile(r"data:image/png;base64,[A-Za-z0-9+/=]+")
 NUMBER = re.compile(r"([-−+]?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?)")
-LEARNED = re.compile(r"/book/(ball/|beyond/ball_)")
+LEARNED = re.compile(r"/book/(ball/|beyond/(ball_|rivals|report_card|audit))")
 
 
 def close(stored, fresh):

@@ -21,7 +21,10 @@ def write_chapter(source, name, code, text=""):
         new_code_cell("count = 3\nfast = True", metadata={"tags": ["parameters"]}),
         new_code_cell(code),
     ]
-    nbformat.write(new_notebook(cells=cells), source / f"book/{name}.ipynb")
+    nbformat.write(
+        new_notebook(cells=cells, metadata={"language_info": {"name": "python"}}),
+        source / f"book/{name}.ipynb",
+    )
 
 
 @pytest.fixture

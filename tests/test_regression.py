@@ -16,8 +16,8 @@ def change_a_number(notebook):
 
 
 def change_a_plot(notebook):
-    cell = next(cell for cell in notebook.cells if "axes.plot(between" in cell.source)
-    cell.source = cell.source.replace("axes.plot(between", "axes.plot(0.999 * between")
+    cell = next(cell for cell in notebook.cells if "two guesses" in cell.source)
+    cell.source = cell.source.replace("between.mean", "0.999 * between.mean")
 
 
 def never_run(notebook):

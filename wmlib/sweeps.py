@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
 from wmlib.errors import InputError
@@ -83,6 +83,22 @@ class Sweep:
         with suppress(FileNotFoundError, ValueError):  # a damaged entry is computed again
             return json.loads(self._entry(config).read_text("utf-8"))
         return None
+
+
+@contextmanager
+def on_dask(address: str) -> Iterator[None]:
+    """Send sweeps to the Dask scheduler at `address`, or to a new cluster if it is "local"."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('Dask is an extra: run `pip install ".[dask]"` in the checkout.') from None
+    try:
+        local = {"threads_per_worker": 1, "dashboard_address": None}
+        client = Client(**local) if address == "local" else Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answered at {address!r} ({error}).") from None
+    with client, parallel_config("dask"):
+        yield
 
 
 def _numbered(measure: Callable[..., Record], index: int, config: Record) -> tuple[int, str]:

@@ -17,7 +17,7 @@ def cover(study: Study) -> Figure:
         ]
         for name in ("W", "W′", "V1b", "V2b")
     }
-    fig, line = figure(1, len(panels), 9.0, 1.9)
+    fig, line = figure(1, len(panels), 9.0, 2.1)
     for axes, (title, frame) in zip(line, panels.items(), strict=True):
         axes.imshow(frame, cmap=SMOKE, vmin=0, vmax=64)
         axes.set_title(title)

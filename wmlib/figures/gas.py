@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from wmlib.figures.plots import figure, pictures
-from wmlib.figures.style import INK
+from wmlib.figures.style import INK, MODELS
 from wmlib.lattice import Scene, Study
 from wmlib.lattice.arrays import Bits, Frames
 
@@ -42,6 +42,23 @@ def films(
     runs = {model: study.run(model, scene) for model in models}
     truth = runs[models[0]].scene.truth
     return {"truth": truth[run]} | {model: made.frames[run] for model, made in runs.items()}
+
+
+def gallery(study: Study, models: Sequence[str]) -> dict[str, dict[str, Frames]]:
+    """The first run of all six scenarios, for the player's menu."""
+    forward = {
+        "held-out": "held_out",
+        "replay": "replay",
+        "word": "word",
+        "slit": "slit",
+        "hole": "held_out_hole",
+    }
+    scenes = {title: films(study, scene, models) for title, scene in forward.items()}
+    twins = [study.twin(model) for model in models]
+    # An added model's twin has no name of its own in the book.
+    titles = [twin if twin in MODELS else model for model, twin in zip(models, twins, strict=True)]
+    back = films(study, "reverse", twins).values()
+    return scenes | {"reverse": dict(zip(["truth", *titles], back, strict=True))}
 
 
 def strip(videos: dict[str, Frames], frames: Sequence[int], **scale: Any) -> Figure:

@@ -69,12 +69,25 @@ class Study:
             self._models[name] = MODELS[name](self)
         return self._models[name]
 
-    def add(self, name: str, model: runner.Model[Any]) -> None:
-        """Put another model beside the registered ones. It changes none of their results."""
-        if _label(name) in MODELS:
+    def add(
+        self, name: str, model: runner.Model[Any], backward: runner.Model[Any] | None = None
+    ) -> None:
+        """Put another model beside the registered ones. It changes none of their results.
+
+        `backward` is its twin for the reverse scenario, and takes the name with a "b" added.
+        """
+        name = _label(name)
+        if name in MODELS:
             raise InputError(f"{name} is a registered model: choose another name.")
-        self._models[_label(name)] = model
-        self._runs = {key: run for key, run in self._runs.items() if key[0] != _label(name)}
+        self._models |= {name: model, f"{name}b": backward or model}
+        self._runs = {
+            key: run for key, run in self._runs.items() if key[0] not in (name, f"{name}b")
+        }
+
+    def twin(self, name: str) -> str:
+        """The name of the model that runs the reverse scenario for `name`."""
+        name = _label(name)
+        return f"{name}b" if f"{name}b" in MODELS | self._models else name
 
     def scene(self, name: str) -> Scene:
         """replay, held_out, word, slit, replay_hole, held_out_hole or reverse."""

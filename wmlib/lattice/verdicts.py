@@ -50,10 +50,14 @@ class Clause:
         bound = self.bound(settings)
         return format_value(bound) if isinstance(bound, bool) else f"{self.relation} {bound:g}"
 
+    def holds(self, value: Any, settings: Filming) -> Any:
+        """Whether a value, or each of an array of them, meets the threshold."""
+        return RELATIONS[self.relation](value, self.bound(settings))
+
     def read(self, study: Study) -> "Reading":
         measured = np.asarray(self.measure(study))
         value = (measured.mean() if measured.ndim else measured).item()
-        held = RELATIONS[self.relation](value, self.bound(study.settings))
+        held = self.holds(value, study.settings)
         return Reading(self, value, held, measured if measured.ndim else None)
 
 

@@ -1,6 +1,7 @@
 """Building the site beside the last good one, and swapping it in only when it is whole."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -100,7 +101,11 @@ def _typeset(source: Path, executed: Mapping[Chapter, str], stage: Path) -> Path
     builder = [sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()"]
     strict = ["--all", "--warningiserror", "--nitpick", "--keep-going", "--quiet"]
     done = subprocess.run(
-        [*builder, "build", str(stage), *strict], capture_output=True, text=True, errors="replace"
+        [*builder, "build", str(stage), *strict],
+        env=os.environ | {"NO_COLOR": "1"},
+        capture_output=True,
+        text=True,
+        errors="replace",
     )
     if done.returncode:
         cause = done.stderr.partition("Traceback (most")[0].strip() or done.stderr

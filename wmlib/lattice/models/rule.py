@@ -71,10 +71,22 @@ def _look_up(table: Bytes, entries: Entries) -> Bytes:
     return outcomes
 
 
-class LearnedRule(World):
-    """V3: given the true state. It sees no walls, and leaves a site empty if it has no entry."""
+class TableRule(World):
+    """A world whose law is a table from a site's neighbours to its next state. It sees no walls."""
 
     cost_unit = "table look-ups"
+
+    def __init__(self, table: Bytes) -> None:
+        self.table = table
+
+    def micro_step(self, state: Microstate) -> Bits:
+        entries = neighbourhoods(site_codes(state.bits))
+        codes = _look_up(self.table, entries.reshape(-1)).reshape(entries.shape)
+        return (codes[:, None] & np.array([1, 2, 4, 8], np.uint8)[:, None, None]) != 0
+
+
+class LearnedRule(TableRule):
+    """V3: given the true state. It leaves a site empty if training never showed its pattern."""
 
     def __init__(self, states: ArrayLike, micro_steps: int) -> None:
         """Learn from the first `micro_steps` steps of the world, run from each of `states`."""
@@ -96,14 +108,9 @@ class LearnedRule(World):
             return table
 
         tables = in_parallel(watch, len(bits), bits.size * micro_steps)
-        self.table: Bytes = np.minimum.reduce([blank, *tables])
+        super().__init__(np.minimum.reduce([blank, *tables]))
 
     @property
     def seen(self) -> int:
         """How many of the 65,536 entries training filled."""
         return int(np.count_nonzero(self.table != UNSEEN))
-
-    def micro_step(self, state: Microstate) -> Bits:
-        entries = neighbourhoods(site_codes(state.bits))
-        codes = _look_up(self.table, entries.reshape(-1)).reshape(entries.shape)
-        return (codes[:, None] & np.array([1, 2, 4, 8], np.uint8)[:, None, None]) != 0

@@ -1,0 +1,115 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from tests.programs import wmlib
+from wmlib.errors import InputError
+from wmlib.files import write_atomically
+from wmlib.lattice.sweeps import TABLE
+from wmlib.sweeps import TABLES, Sweep
+
+calls, broken = [], set()
+
+
+def square(x):
+    if x in broken:
+        raise KeyboardInterrupt
+    calls.append(x)
+    return {"square": x * x}
+
+
+SQUARES = Sweep("squares", square, [{"x": x} for x in range(5)], 0)
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("WMLIB_CACHE", str(tmp_path / "cache"))
+    calls.clear()
+    broken.clear()
+    return tmp_path / "cache"
+
+
+def test_a_sweep_resumes_and_redoes_only_what_is_missing_or_damaged(cache, capsys):
+    broken.add(3)
+    with pytest.raises(KeyboardInterrupt):
+        SQUARES.run(1)
+    broken.clear()
+    next(cache.rglob("*.json")).write_text('{"squ')
+    calls.clear()
+    assert [row.result["square"] for row in SQUARES.run(1)] == [0, 1, 4, 9, 16]
+    assert len(calls) == 3
+    assert "5/5" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[:-9], "cannot be read"),
+        (lambda text: "", "cannot be read"),
+        (lambda text: "".join(text.splitlines(True)[:-1]), "holds 4 of its 5 rows"),
+        (lambda text: text.replace('"format": 1', '"format": 2'), "has format 2"),
+    ],
+)
+def test_a_damaged_table_is_refused(tmp_path, damage, cause):
+    SQUARES.store(1, tmp_path)
+    assert SQUARES.stored(tmp_path) == SQUARES.run(1)
+    path = tmp_path / "squares.jsonl"
+    path.write_text(damage(path.read_text()))
+    with pytest.raises(InputError, match=cause):
+        SQUARES.stored(tmp_path)
+
+
+def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch):
+    def half(path, data):
+        with path.open("wb") as file:
+            file.write(data[:2])
+        raise OSError(28, "No space left on device")
+
+    write_atomically(tmp_path / "table", "good")
+    monkeypatch.setattr(Path, "write_bytes", half)
+    with pytest.raises(OSError, match="No space"):
+        write_atomically(tmp_path / "table", "better")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["good"]
+
+
+def test_two_workers_give_the_stored_rows():
+    assert replace(TABLE, configs=TABLE.configs[:4]).run(2) == TABLE.stored()[:4]
+
+
+@pytest.mark.full
+def test_a_killed_sweep_resumes_on_dask_and_writes_the_stored_table(tmp_path, cache):
+    arguments = ["reproduce", TABLE.name, "--out", str(tmp_path / "out")]
+    with subprocess.Popen(
+        [sys.executable, "-m", "wmlib", *arguments], start_new_session=True
+    ) as job:
+        while job.poll() is None and len(list(cache.rglob("*.json"))) < 10:
+            time.sleep(0.05)
+        os.killpg(job.pid, signal.SIGKILL)
+    finished = {path: path.stat().st_mtime_ns for path in cache.rglob("*.json")}
+    assert 10 <= len(finished) < len(TABLE.configs)
+
+    done = wmlib(*arguments, "--dask", "local")
+    assert done.returncode == 0, done.stderr
+    assert finished == {path: path.stat().st_mtime_ns for path in finished}
+    name = f"{TABLE.name}.jsonl"
+    assert (tmp_path / "out" / name).read_bytes() == (TABLES / name).read_bytes()
+
+
+@pytest.mark.full
+def test_dask_workers_do_the_work():
+    from distributed import get_worker
+
+    from wmlib.sweeps import on_dask
+
+    def where(x):
+        return {"worker": get_worker().address}  # raises anywhere but on a worker
+
+    with on_dask("local"):
+        rows = Sweep("where", where, SQUARES.configs, 0).run()
+    assert all("127.0.0.1" in row.result["worker"] for row in rows)

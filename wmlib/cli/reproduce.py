@@ -1,0 +1,79 @@
+"""`wmlib reproduce`."""
+
+import os
+import time
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Protocol
+
+import click
+
+from wmlib.cli.ball import make_folder
+from wmlib.errors import InputError, unknown
+from wmlib.files import PACKAGE
+
+
+class Part(Protocol):
+    """Something that ships in the package and can be made again."""
+
+    @property
+    def minutes(self) -> float:
+        """Roughly how long it takes on two cores."""
+
+    def store(self, workers: int = ..., folder: Path = ...) -> None:
+        """Make it, resuming if it can, and write it to the package or to `folder`."""
+
+
+def all_parts() -> dict[str, Part]:
+    """Every study's parts, by name."""
+    from wmlib.ball.parts import PARTS
+    from wmlib.lattice.rivals import trained
+    from wmlib.lattice.sweeps import all_sweeps
+
+    return {trained.TRAINING.name: trained.Weights(), **all_sweeps(), **PARTS}
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--list", "only_list", is_flag=True, help="Only list the parts, with their times.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write to this new or empty folder, and leave the package as it is.",
+)
+@click.option("--dask", metavar="ADDRESS", help="Run on this Dask scheduler, or on `local`.")
+def reproduce(names: tuple[str, ...], only_list: bool, out: Path | None, dask: str | None) -> None:
+    """Regenerate the shipped weights and stored tables, or only those named.
+
+    A name may also be a prefix, such as `ball`. An interrupted run resumes.
+    """
+    parts = all_parts()
+    chosen = {} if names else parts
+    for name in names:
+        matches = {key: part for key, part in parts.items() if f"{key}_".startswith(f"{name}_")}
+        if not matches:
+            raise unknown("part", name, parts)
+        chosen |= matches
+    if not only_list:
+        _check_destination(out)
+    for name, part in chosen.items():
+        click.echo(f"{name:<24} about {part.minutes:g} minutes on two cores", err=not only_list)
+    if only_list:
+        return
+    from wmlib.sweeps import on_dask
+
+    with on_dask(dask) if dask else nullcontext():
+        for name, part in chosen.items():
+            start = time.monotonic()
+            part.store(folder=out) if out else part.store()
+            click.echo(f"Wrote {name} in {(time.monotonic() - start) / 60:.1f} minutes.")
+
+
+def _check_destination(out: Path | None) -> None:
+    if out is None:
+        if not os.access(PACKAGE, os.W_OK):
+            raise InputError("The package's folder is read-only: give --out.")
+    elif out.exists() and any(out.iterdir()):
+        raise InputError(f"{out} is not empty. Give a new folder: finished work is cached anyway.")
+    else:
+        make_folder(out)

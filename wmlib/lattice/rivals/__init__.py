@@ -1,0 +1,28 @@
+"""Opponents that the registration did not include. See the chapter "Rivals". All exploratory."""
+
+from wmlib.errors import InputError
+from wmlib.lattice.rivals.linear import Linear
+from wmlib.lattice.rivals.simple import Ensemble, Repeat
+from wmlib.lattice.study import Study
+
+__all__ = ["MEANS", "PARTICLES", "SAMPLES", "Ensemble", "Linear", "Repeat", "add_rivals"]
+
+# Correlation favours a mean over a sample, so a model is compared within its own group.
+PARTICLES = ("W", "V3", "descent rule")
+SAMPLES = ("W′", "V1", "V2", "sampling network", "repeat")
+MEANS = ("ensemble", "linear map", "network", "one-frame network", "conserving network")
+
+
+def add_rivals(study: Study, retrain: bool = False) -> Study:
+    """Add every rival to `study`. The networks are trained on the headline run's videos."""
+    from wmlib.lattice.rivals import trained  # imports torch
+
+    if study.settings.block != 4:
+        raise InputError(f"The networks need block 4 (got {study.settings.block}).")
+    study.add("repeat", Repeat())
+    study.add("ensemble", Ensemble())
+    study.add("linear map", Linear(study.videos), Linear(study.videos[:, ::-1]))
+    models = trained.load(retrain)
+    for name in (*trained.NETWORKS, trained.RULE):
+        study.add(name, models[name], models.get(f"{name}b"))
+    return study
