@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.programs import wmlib
-from wmlib import lattice
+from wmlib import ball, lattice
 from wmlib.figures.style import DIFFERENCE, SMOKE
 from wmlib.publish.chapters import all_chapters
 
@@ -139,3 +139,26 @@ def test_the_phone_menu_and_the_search_work(visit):
     page.keyboard.type("Golly")
     page.keyboard.press("Enter")
     expect(page.locator("#search-results a", has_text="P1.").first).to_be_visible()
+
+
+def test_dragging_the_colour_changes_the_dream_and_not_the_blind_control(visit):
+    player = visit("book/ball/repaint").locator("wm-player", has_text="Ball's colour")
+    player.locator("input.frame").press("End")
+    dreams = {}
+    for key, mass in (("Home", "mass 0.50"), ("End", "mass 2.00")):
+        player.locator("input.choice").press(key)
+        expect(player.locator("output").first).to_have_text(mass)
+        panels = [canvas.evaluate(PIXELS) for canvas in player.locator("canvas").all()]
+        dreams[key] = np.reshape(panels, (3, 64, 64, 4))[..., :3].astype(np.uint8)
+    light, heavy = (ball.apparent_mass(frames) for frames in dreams.values())
+    moved = np.linalg.norm(np.subtract(*map(ball.centroid, dreams.values())), axis=1)
+    assert (light[:2] < 0.9).all()  # the law, then rnn
+    assert (heavy[:2] > 1.1).all()
+    assert moved[2] < 0.01 < 0.1 < moved[:2].min()
+
+
+def test_outputs_take_the_dark_theme(visit):
+    page = visit("book/lattice/scoreboard")
+    page.emulate_media(color_scheme="dark")
+    card = visit("book/lattice/scoreboard").locator(".text_html").first
+    expect(card).to_have_css("background-color", "rgba(0, 0, 0, 0)")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
+from functools import cache
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, ValidationError
@@ -33,10 +34,13 @@ def _explain(error: ValidationError, subject: str = "") -> InputError:
     return InputError("; ".join(causes))
 
 
+_adapter = cache(TypeAdapter)  # building one costs far more than using it
+
+
 def checked(name: str, value: Any, kind: Any) -> Any:
     """`value` as the annotated type `kind`, or an error that names the argument."""
     try:
-        return TypeAdapter(kind).validate_python(value)
+        return _adapter(kind).validate_python(value)
     except ValidationError as error:
         raise _explain(error, name) from None
 

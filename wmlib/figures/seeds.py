@@ -55,5 +55,5 @@ def seed_curve(axes: Axes, model: str, results: Mapping[int, Frames]) -> None:
     axes.plot(x, values, ".", color=colour(model), markersize=4)
     axes.plot(x, values.mean(axis=1), color=colour(model), label=label(model))
     axes.set_xscale("log")
-    axes.set_xticks(x, x)
+    axes.set_xticks(x, map(str, x))
     axes.minorticks_off()

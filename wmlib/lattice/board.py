@@ -7,8 +7,8 @@ from typing import Any
 from wmlib.lattice import measures
 from wmlib.lattice.predictions import PREDICTIONS
 from wmlib.lattice.settings import Filming
-from wmlib.lattice.study import MODELS, Study
-from wmlib.lattice.threads import in_order
+from wmlib.lattice.study import MODELS, SCENES, Study
+from wmlib.lattice.threads import in_order, in_parallel
 from wmlib.lattice.verdicts import Verdict, format_value
 
 # Every run whose correlation with the truth, or with the letters, enters a clause.
@@ -62,8 +62,22 @@ class Scoreboard:
         return "\n".join(lines)
 
 
+def _play_ahead(study: Study) -> None:
+    """Fill the study's cache from two threads, in even halves that share no model."""
+    forward = [name for name in SCENES if name != "reverse"]
+    halves = [
+        [("V2", scene) for scene in forward if scene != "replay_hole"]
+        + [("V1", scene) for scene in forward],
+        [("V2b", "reverse"), ("V3", "held_out")] + [(m, s) for m in ("W", "W′") for s in SCENES],
+    ]
+    # The training videos and the scenes are made first, since both halves use them.
+    work = study.videos.size * 64 + sum(study.scene(name).truth.size for name in SCENES)
+    in_parallel(lambda part: [study.run(*key) for half in halves[part] for key in half], 2, work)
+
+
 def scoreboard(study: Study) -> Scoreboard:
     """Judge all twelve predictions."""
+    _play_ahead(study)
     verdicts = {name: prediction.judge(study) for name, prediction in PREDICTIONS.items()}
     costs = {
         name: (
