@@ -12,6 +12,7 @@ from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from wmlib.errors import InputError
+from wmlib.parameters import checked
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
@@ -55,7 +56,9 @@ def colour(mass: ArrayLike) -> Frames:
 def speed(mass: ArrayLike, world: World = "v2") -> Floats:
     """The law: the distance that a ball of this mass travels in a frame."""
     masses = np.asarray(mass, dtype=float)
-    return SPEED / masses if world == "v2" else np.full_like(masses, SPEED)
+    if not np.all(masses > 0):
+        raise InputError("mass must be above zero")
+    return SPEED / masses if checked("world", world, World) == "v2" else np.full_like(masses, SPEED)
 
 
 @njit(cache=True, inline="always")

@@ -45,9 +45,9 @@ class Readout:
     No episode is on both sides: frames of one episode share a mass, which a probe could memorise.
     """
 
-    def __init__(self, model: Model, episodes: Episodes, world: box.World | None = None) -> None:
+    def __init__(self, model: Model, episodes: Episodes) -> None:
         self.model = model
-        fitted_on = split("probe", world=world or model.recipe.world)
+        fitted_on = split("probe", world=model.recipe.world)
         self.sides = fitted_on, episodes.window(WARM_UP_START, PROBE_STEPS)
         self.z = [_encoded(model, side) for side in self.sides]
 
