@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, cpu_count, delayed, parallel_config
 from tqdm import tqdm
 
 from wmlib.errors import InputError
@@ -93,7 +93,12 @@ def on_dask(address: str) -> Iterator[None]:
     except ImportError:
         raise InputError('Dask is an extra: run `pip install ".[dask]"` in the checkout.') from None
     try:
-        local = {"threads_per_worker": 1, "dashboard_address": None}
+        # Given a single worker, joblib would run the jobs here and not on the cluster.
+        local = {
+            "n_workers": max(2, cpu_count()),
+            "threads_per_worker": 1,
+            "dashboard_address": None,
+        }
         client = Client(**local) if address == "local" else Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answered at {address!r} ({error}).") from None
