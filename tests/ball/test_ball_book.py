@@ -76,7 +76,7 @@ def nbval(root, chapters, **settings):
 @pytest.mark.full
 def test_the_chapters_pass_on_one_thread_of_an_older_processor():
     older = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "OMP_NUM_THREADS": "1"}
-    done = nbval(ROOT, ["book/ball"], **older)
+    done = nbval(ROOT, ["book/ball", *ROOT.glob("book/beyond/ball_*.ipynb")], **older)
     assert done.returncode == 0, done.stdout[-3000:]
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Instrument = Literal["pixels", "probe"]
 
 RED_FLOOR, RED_CAP = 80, 60
-# The study does not give these two. With them, the probe has about its published floor.
+# The study's two are not known to us. With these, the probe has about its published floor.
 NEIGHBOURS, LABELLED_EVERY = 10, 6
 FRAMES_A_CALL = 8000  # 100 MB
 

@@ -67,7 +67,7 @@ def _train(name: str) -> tuple[float, float | None]:
 def plain_training() -> tuple[float, float]:
     """Seconds for plain float32 loops: with V for 35 epochs, and for only as many frames as ours.
 
-    The study gives M's schedule, 35 epochs, and none for V. These are two ways to charge it.
+    We know M's published schedule, 35 epochs, but not V's. These are two ways to charge it.
     """
     from wmlib.ball.rnn_training import VISION_BATCH
 
