@@ -2,11 +2,14 @@
 
 from typing import Any
 
+from tqdm import tqdm
+
 from wmlib.audit import foreign
 from wmlib.audit.results import Audit, BallAudit, LatticeAudit
 from wmlib.errors import InputError
 
 AUDITED = "your model"  # its own name might be one of the book's
+BALL_MODELS = ("rnn", "rnn-blind", "objects")
 
 
 def _resolve(model: Any) -> tuple[Any, str]:
@@ -50,9 +53,10 @@ def audit_ball(model: Any, seed: int = 0, episodes: int = 200) -> Audit:
         theirs = ball.causal_tests(adapter, settings.episodes, settings.seed)
     except InputError as error:
         raise InputError(f"{adapter.where}: {error}") from error
-    book = {key: ball.load(key) for key, recipe in ball.RECIPES.items() if recipe.world == "v2"}
+    book = {key: ball.load(key) for key in BALL_MODELS}
     figures = {
-        key: ball.causal_tests(m, settings.episodes, settings.seed) for key, m in book.items()
+        key: ball.causal_tests(m, settings.episodes, settings.seed)
+        for key, m in tqdm(book.items(), "the book's models", disable=None)
     }
     name = f"{name} (yours)" if name in book else name
     return BallAudit(name, settings, {name: adapter, **book}, {name: theirs, **figures})

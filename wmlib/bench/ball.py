@@ -1,12 +1,13 @@
 """The ball study's benchmarks: the box, dreams, the widget and training."""
 
-import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 from wmlib import ball
 from wmlib.ball.instruments import prompt
@@ -57,8 +58,12 @@ def _train(name: str) -> tuple[float, float | None]:
         words = [sys.executable, "-m", "wmlib", "train", name, "--out", folder]
         start, megabytes = time.perf_counter(), None
         with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
-            if sys.platform == "linux":
-                megabytes = os.wait4(process.pid, 0)[2].ru_maxrss / 1000
+            # A child's ru_maxrss starts from its parent's, so its own peak is polled instead.
+            while sys.platform == "linux" and process.poll() is None:
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                if peak := re.search(r"VmHWM:\s*(\d+)", status):
+                    megabytes = int(peak[1]) / 1000
+                time.sleep(0.1)
         seconds = time.perf_counter() - start
         ball.load(folder)  # fails if the training did
     return seconds, megabytes
@@ -87,9 +92,3 @@ def training() -> Iterator[Timing]:
     yield Timing("the same, with the plain V cut to our frames", seconds, short)
     seconds, megabytes = _train("objects")
     yield Timing("wmlib train objects", seconds, None, "300 s", megabytes)
-
-
-def timings() -> Iterator[Timing]:
-    yield from box()
-    yield from dreams()
-    yield from training()

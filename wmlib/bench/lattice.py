@@ -1,8 +1,11 @@
 """The lattice study's benchmarks: through Python, the command line and the widgets."""
 
+import os
+import tempfile
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
+from unittest.mock import patch
 
 import numba
 import numpy as np
@@ -88,6 +91,16 @@ def study() -> Iterator[Timing]:
         limit,
         peak_megabytes(larger),
     )
+
+
+def rivals() -> Iterator[Timing]:
+    from wmlib.lattice.rivals.network import Design, Network
+
+    training = partial(Network(Design()).fit, lattice.Study().videos)
+    yield Timing("train the lattice network", best_time(training, 1, warm_up=False), target="120 s")
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, WMLIB_CACHE=folder):
+        sweep = partial(command, "reproduce", "lattice_replication", "--out", f"{folder}/table")
+        yield Timing("the study on 100 seeds", best_time(sweep, 1, warm_up=False), target="300 s")
 
 
 def interfaces() -> Iterator[Timing]:

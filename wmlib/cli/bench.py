@@ -10,8 +10,11 @@ from wmlib.errors import unknown
 GROUPS = {
     "gas": "wmlib.bench.lattice:gas",
     "study": "wmlib.bench.lattice:study",
+    "rivals": "wmlib.bench.lattice:rivals",
     "interfaces": "wmlib.bench.lattice:interfaces",
-    "ball": "wmlib.bench.ball:timings",
+    "box": "wmlib.bench.ball:box",
+    "dreams": "wmlib.bench.ball:dreams",
+    "training": "wmlib.bench.ball:training",
     "book": "wmlib.bench.book:timings",
 }
 
