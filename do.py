@@ -30,11 +30,12 @@ def install() -> None:
         return
     print("Installing into .venv. This happens once.", file=sys.stderr)
     ours = VENV / "made-by-do"
-    interrupted = ours.exists() and not STAMP.exists()  # pip may have left half a package
-    if interrupted or not PYTHON.exists():
-        builder = venv.EnvBuilder(clear=ours.exists(), with_pip=True, symlinks=os.name != "nt")
-        builder.create(VENV)
-        ours.touch()
+    if not (PYTHON.exists() and STAMP.exists()):
+        # An interrupted pip may have left half a package. A .venv that we did not make is kept.
+        disposable = ours.exists() or not VENV.exists()
+        venv.EnvBuilder(clear=ours.exists(), with_pip=True, symlinks=os.name != "nt").create(VENV)
+        if disposable:
+            ours.touch()
     STAMP.unlink(missing_ok=True)
     pinned = ["--constraint", "requirements.lock", "--editable", ".[dask,lab,test]"]
     command = [str(PYTHON), "-m", "pip", "install", "--quiet", *pinned]
