@@ -1,10 +1,15 @@
 """A pytest plugin: the --full switch, and what nbval needs in order to guard this book."""
 
 import math
+import os
 import re
 
 import pytest
 from hypothesis import settings
+
+# Parallel workers already fill the cores, and torch's spinning threads crawl when they share one.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
