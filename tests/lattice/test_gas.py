@@ -32,8 +32,14 @@ def test_awkward_shapes_agree_with_plain_numpy(shape, walled):
 def test_running_in_bands_changes_nothing(case, n):
     state, walls = case
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(packed, "CACHE_BYTES", 1)
+        patch.setattr(packed, "BAND_BYTES", 1)
         assert np.array_equal(evolve(state, n, walls), plain.evolve(state, n, walls))
+
+
+@given(worlds(batch=st.tuples(st.integers(2, 70)), side=st.integers(1, 70)), steps)
+def test_stacked_states_do_not_disturb_each_other(case, n):
+    state, walls = case
+    assert np.array_equal(evolve(state, n, walls), plain.evolve(state, n, walls))
 
 
 def lone(*particles):
@@ -95,7 +101,7 @@ def test_sound_travels_at_one_over_root_two(density):
     assert sound_speed(density, 0) == pytest.approx(2**-0.5, abs=0.008)
 
 
-@pytest.mark.parametrize("shape", [(40, 4, 128, 128), (4, 1500, 1500)])
+@pytest.mark.parametrize("shape", [(40, 4, 128, 128), (4, 1500, 1500), (4, 300, 3600)])
 def test_one_thread_and_all_threads_agree(shape):
     state, walls = world(shape[-2:], shape[:-3], walled=True)
     threads = numba.get_num_threads()

@@ -166,32 +166,48 @@ def collide(words: Words) -> None:
 
 
 @njit(inline="always")
+def _close_tori(sheet: Words, north: int, south: int, rows: int, tall: int) -> None:
+    """Fill the ghost rows that lie round each torus of a column."""
+    top = 0
+    while top < tall:  # `range` would divide, and signed indices would be checked for wrapping
+        sheet[np.uint64(north + top + rows)] = sheet[np.uint64(north + top)]
+        sheet[np.uint64(south + top - 1)] = sheet[np.uint64(south + top + rows - 1)]
+        top += rows + 1
+
+
+@njit(inline="always")
 def _stream_and_collide(
-    sheet: Words, old: int, new: int, walls: int, rows: int, pitch: int, width: int, bits: int
+    sheet: Words, e: int, walls: int, rows: int, tall: int, pitch: int, width: int, bits: int
 ) -> None:
-    """One pass from the state at `old` to `new`. The wall planes start at `walls`, if not 0."""
+    """One pass, in place, over the planes at `e`. The wall planes start at `walls`, if not 0.
+
+    A column is `tall` words: one or more tori of `rows` rows, with a ghost row between them.
+    """
     columns = (width + bits - 1) // bits
     plane = columns * pitch
+    n, w, s = e + plane, e + 2 * plane, e + 3 * plane
+    # Two spare columns keep the old words that a later column needs.
+    old_east, first_west = e - 2 * pitch, e - pitch
     last_bits = width - (columns - 1) * bits
     one = _splat(1)
+    for row in range(0, tall, LANES):
+        _store(sheet, first_west + row, _load(sheet, w + row))
     for column in range(columns):
         first, last = column == 0, column == columns - 1
         here = column * pitch
-        left = (columns - 1) * pitch if first else here - pitch
-        right = 0 if last else here + pitch
+        left = n - pitch if first else old_east
+        right = first_west if last else w + here + pitch
         used = last_bits if last else bits
         mask, top = _splat(_low_bits(used)), _splat(used - 1)
         left_top = _splat((last_bits if first else bits) - 1)
-        e, n, w, s = old, old + plane, old + 2 * plane, old + 3 * plane
-        # A ghost row at each end closes the torus. Unsigned indices skip a wrap-around check.
-        sheet[np.uint64(n + here + rows)] = sheet[np.uint64(n + here)]
-        sheet[np.uint64(s + here - 1)] = sheet[np.uint64(s + here + rows - 1)]
-        for row in range(0, rows, LANES):
+        coming = _load(sheet, s + here - 1)
+        for row in range(0, tall, LANES):
             at = here + row
             own_east, own_west = _load(sheet, e + at), _load(sheet, w + at)
-            east = ((own_east << one) | (_load(sheet, e + left + row) >> left_top)) & mask
-            west = (own_west >> one) | ((_load(sheet, w + right + row) & one) << top)
-            north, south = _load(sheet, n + at + 1), _load(sheet, s + at - 1)
+            east = ((own_east << one) | (_load(sheet, left + row) >> left_top)) & mask
+            west = (own_west >> one) | ((_load(sheet, right + row) & one) << top)
+            north, south = _load(sheet, n + at + 1), coming
+            coming = _load(sheet, s + at + LANES - 1)  # before this pass overwrites its first row
             if walls:  # what faced a wall stays where it was, turned round
                 free = _load(sheet, walls + 4 * plane + at)
                 own_north, own_south = _load(sheet, n + at), _load(sheet, s + at)
@@ -200,10 +216,12 @@ def _stream_and_collide(
                 east = (east & free) | (own_west & _load(sheet, walls + 2 * plane + at))
                 north = (north & free) | (own_south & _load(sheet, walls + 3 * plane + at))
             east, north, west, south = collision(east, north, west, south)
-            _store(sheet, new + at, east)
-            _store(sheet, new + plane + at, north)
-            _store(sheet, new + 2 * plane + at, west)
-            _store(sheet, new + 3 * plane + at, south)
+            _store(sheet, old_east + row, own_east)
+            _store(sheet, e + at, east)
+            _store(sheet, n + at, north)
+            _store(sheet, w + at, west)
+            _store(sheet, s + at, south)
+        _close_tori(sheet, n + here, s + here, rows, tall)
 
 
 @kernel
@@ -238,38 +256,45 @@ def advance(
     bits: int,
     steps: int,
     band: int,
+    stack: int,
     first_job: int,
     last_job: int,
 ) -> None:
     """Stream then collide, `steps` times. A job is one band of `band` rows of one state.
 
     A band is taken with a margin of `steps` rows and run as a small torus that fits the cache.
-    The false wrap-around spoils one row of the margin a step, and never reaches the band.
+    The false wrap-around spoils one row of the margin a step, and never reaches the band. Small
+    states are whole bands, and `stack` of them lie one below another, so that columns are long.
     `walls` is empty, or five planes: a wall lies to the east, north, west, south; site is free.
     """
     batch, _, columns, height = words.shape
     source, target = words.reshape(batch, -1), out.reshape(batch, -1)
     bands = (height + band - 1) // band
     margin = steps if bands > 1 else 0
-    pitch = ((band + 2 * margin + LANES - 1) // LANES + 1) * LANES
-    size = 4 * columns * pitch
-    sheet = np.zeros(2 * size + len(walls) * columns * pitch + 3 * LANES, np.uint64)
-    origin = LANES + (-np.int64(sheet.ctypes.data) % 64) // 8  # on a cache line
-    wall_planes = origin + 2 * size if len(walls) else 0
-    for job in range(first_job, last_job):
+    pitch = (stack * (band + 2 * margin + 1) + LANES - 2) // LANES * LANES + LANES
+    plane = columns * pitch
+    sheet = np.zeros(2 * pitch + (4 + len(walls)) * plane + 2 * LANES, np.uint64)
+    origin = 2 * pitch + (-np.int64(sheet.ctypes.data) % 64) // 8  # on a cache line
+    wall_planes = origin + 4 * plane if len(walls) else 0
+    for job in range(first_job, last_job, stack):
         state, top = job // bands, job % bands * band
-        kept = min(band, height - top)
+        kept, states = min(band, height - top), min(stack, last_job - job)
         rows = kept + 2 * margin
-        old, new = origin, origin + size
-        _fetch_rows(source[state], height, top - margin, rows, sheet, old, pitch)
-        if wall_planes and (bands > 1 or job == first_job):
-            _fetch_rows(walls.reshape(-1), height, top - margin, rows, sheet, wall_planes, pitch)
+        tall = states * (rows + 1) - 1
+        for i in range(states):
+            down = i * (rows + 1)
+            _fetch_rows(source[state + i], height, top - margin, rows, sheet, origin + down, pitch)
+            if wall_planes and (bands > 1 or job == first_job):
+                to = wall_planes + down
+                _fetch_rows(walls.reshape(-1), height, top - margin, rows, sheet, to, pitch)
+        for north in range(origin + plane, origin + 2 * plane, pitch):
+            _close_tori(sheet, north, north + 2 * plane, rows, tall)
         for _ in range(steps):
-            _stream_and_collide(sheet, old, new, wall_planes, rows, pitch, width, bits)
-            old, new = new, old
-        result = target[state]
-        for column in range(4 * columns):
-            _copy(sheet, old + column * pitch + margin, result, column * height + top, kept)
+            _stream_and_collide(sheet, origin, wall_planes, rows, tall, pitch, width, bits)
+        for i in range(states):
+            result, start = target[state + i], origin + i * (rows + 1) + margin
+            for column in range(4 * columns):
+                _copy(sheet, start + column * pitch, result, column * height + top, kept)
 
 
 @kernel

@@ -10,7 +10,9 @@ from wmlib.lattice import kernels
 from wmlib.lattice.arrays import Bits
 from wmlib.lattice.threads import in_parallel, thread_count
 
-CACHE_BYTES = 640 * 1024  # a band's working set should fit the second-level cache
+BAND_BYTES = 832 * 1024  # a band should fit the second-level cache
+STACK_BYTES = 28 * 1024  # and a stack of small states the first
+SHARED_SITES = 2**20  # from this size, threads share one state
 UPDATES_PER_CALL = 2**35  # a fraction of a second, so that Ctrl-C is heard
 UPDATES_PER_BYTE = 16  # site updates that take as long as touching one byte
 
@@ -35,8 +37,9 @@ class Packed:
         self.words = _pack(states, self.bits)
         self.walls = np.empty((0, 0, 0), np.uint64)
         if walls is not None:
-            beside = [np.roll(walls, s, axis) for s, axis in ((-1, 1), (1, 0), (1, 1), (-1, 0))]
-            self.walls = _pack(np.stack([*beside, ~walls])[None], self.bits)[0]
+            beside = (np.roll(walls, -1, 1), walls, np.roll(walls, 1, 1))
+            east, here, west = (_pack(x[None, None], self.bits)[0, 0] for x in beside)
+            self.walls = np.stack([east, np.roll(here, 1, 1), west, np.roll(here, -1, 1), ~here])
 
     def collide(self) -> None:
         kernels.collide(self.words)
@@ -48,14 +51,14 @@ class Packed:
     def stream_and_collide(self, steps: int) -> None:
         batch, _, height, width = self.shape
         sites = batch * height * width
-        band, steps_per_call = self._bands()
+        band, stack, steps_per_call = self._cut()
         jobs = batch * -(-height // band)
         # Bands read their neighbours' rows, so they cannot write in place.
         out = self.words if band == height else np.empty_like(self.words)
         while steps:
             now = min(steps, steps_per_call)
             in_parallel(
-                partial(self._advance, out, now, band), jobs, sites * now / UPDATES_PER_BYTE
+                partial(self._advance, out, now, band, stack), jobs, sites * now / UPDATES_PER_BYTE
             )
             self.words, out, steps = out, self.words, steps - now
 
@@ -73,19 +76,19 @@ class Packed:
         )
         return states
 
-    def _advance(self, out: kernels.Words, steps: int, band: int, jobs: slice) -> None:
-        width = self.shape[-1]
-        kernels.advance(
-            self.words, out, self.walls, width, self.bits, steps, band, jobs.start, jobs.stop
-        )
+    def _advance(self, out: kernels.Words, steps: int, band: int, stack: int, jobs: slice) -> None:
+        width, cut = self.shape[-1], (band, stack, jobs.start, jobs.stop)
+        kernels.advance(self.words, out, self.walls, width, self.bits, steps, *cut)
 
-    def _bands(self) -> tuple[int, int]:
-        """The rows in a band, and the most steps that one call may take."""
+    def _cut(self) -> tuple[int, int, int]:
+        """The rows in a band, the states in a stack, and the most steps that one call may take."""
         batch, _, columns, height = self.words.shape
-        fitting = max(96, CACHE_BYTES // (8 * columns * (8 + len(self.walls))))
-        if height <= fitting:
-            return height, max(1, UPDATES_PER_CALL // (batch * columns * 64 * (height + 8)))
-        margin = min(max(fitting // 12, 8), 64)
-        threads = thread_count()
+        row_bytes, threads = 8 * (columns * (4 + len(self.walls)) + 2), thread_count()
+        fitting = max(96, BAND_BYTES // row_bytes)
+        shared = batch < threads and height >= 256 and 64 * columns * height >= SHARED_SITES
+        if height <= fitting and not shared:
+            stack = max(1, min(batch, STACK_BYTES // (row_bytes * (height + 1))))
+            return height, stack, max(1, UPDATES_PER_CALL // (batch * columns * 64 * (height + 8)))
+        margin = min(max(min(fitting, height) // 10, 8), 64)
         bands = -(-height // ((fitting - 2 * margin) * threads)) * threads
-        return -(-height // bands), margin
+        return -(-height // bands), 1, margin
