@@ -20,6 +20,7 @@ dependencies:
   - pillow>=10.3
   - pip
   - platformdirs>=4.2
+  - psutil>=5.9
   - pydantic>=2.7
   - pytorch-cpu>=2.6
   - safetensors>=0.4

@@ -6,7 +6,8 @@ from torch.nn import functional
 from wmlib import lattice, storage
 from wmlib.lattice import measures, rivals, scenarios
 from wmlib.lattice.rivals import descent, trained
-from wmlib.lattice.rivals.network import Design, Network, _Wrap
+from wmlib.lattice.rivals.designs import Descent, Design
+from wmlib.lattice.rivals.network import Network, _Wrap
 
 
 def test_the_linear_map_is_least_squares_from_the_first_two_frames(small):
@@ -59,7 +60,7 @@ def test_a_one_frame_network_cannot_see_frame_one(small):
 
 
 def test_descent_learns_most_of_the_rule_from_particles(small):
-    rule = descent.as_rule(descent.train(descent.Descent(updates=300), small.training))
+    rule = descent.as_rule(descent.train(Descent(updates=300), small.training))
     assert (rule.table == small.model("V3").table).mean() > 0.9
 
 

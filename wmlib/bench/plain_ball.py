@@ -90,3 +90,26 @@ def train_rnn(steps: int) -> None:
         (-(scores + outputs[..., 0].log_softmax(-1)).logsumexp(-1).mean()).backward()
         nn.utils.clip_grad_norm_(weights, 1)
         adam.step()
+
+
+class Dreamer:
+    """The published networks, dreaming a frame at a time. Untrained, as only the time matters."""
+
+    def __init__(self) -> None:
+        self.encoder, self.decoder = vae()
+        self.lstm, self.head = nn.LSTMCell(19, 256), nn.Linear(256, 5 * 33)
+
+    @torch.no_grad()
+    def dream(self, frames: Frames, actions: np.ndarray) -> Frames:
+        moves = nn.functional.one_hot(torch.from_numpy(actions).long(), 3)
+        memory, dreamed = None, []
+        for step in range(moves.shape[1]):
+            if step < frames.shape[1]:
+                images = torch.from_numpy(frames[:, step]).permute(0, 3, 1, 2).contiguous() / 255
+                latent = self.encoder(images)[:, :16]
+            memory = self.lstm(torch.cat([latent, moves[:, step]], dim=1), memory)
+            mixture = self.head(memory[0]).unflatten(-1, (5, 33))
+            latent = latent + mixture[torch.arange(len(latent)), mixture[..., 0].argmax(1), 1:17]
+            if step >= frames.shape[1] - 1:
+                dreamed.append((255 * self.decoder(latent).clamp(0, 1)).round().byte())
+        return torch.stack(dreamed, dim=1).permute(0, 1, 3, 4, 2).contiguous().numpy()

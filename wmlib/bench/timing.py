@@ -1,12 +1,21 @@
-"""What a benchmark is, and how it is timed."""
+"""What a benchmark is, and how its time and memory are taken."""
 
 import subprocess
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from threading import Event
+
+import psutil
 
 from wmlib.errors import RunError
+
+Work = Callable[[], object]
 
 
 @dataclass(frozen=True)
@@ -20,10 +29,8 @@ class Timing:
     peak_megabytes: float | None = None
 
 
-def best_time(work: Callable[[], object], repeats: int = 5, warm_up: bool = True) -> float:
+def best_time(work: Work, repeats: int = 3) -> float:
     """The least of several timings, which is the one that other programs disturbed least."""
-    if warm_up:
-        work()
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -32,11 +39,57 @@ def best_time(work: Callable[[], object], repeats: int = 5, warm_up: bool = True
     return min(times)
 
 
-def command(*arguments: str) -> str:
-    """Run `wmlib` as a user would, in a new process, and return what it printed."""
-    done = subprocess.run(
-        [sys.executable, "-m", "wmlib", *arguments], capture_output=True, text=True
-    )
+def _watched(work: Work, pause: float) -> tuple[float, float]:
+    """The seconds for one run, and the most megabytes that this process and its children added."""
+    here, done = psutil.Process(), Event()
+
+    def resident() -> int:
+        total = 0
+        for process in (here, *here.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                total += process.memory_info().rss
+        return total
+
+    def watch(start: int) -> int:
+        peak = start
+        while not done.wait(pause):
+            peak = max(peak, resident())
+        return peak - start
+
+    with ThreadPoolExecutor(1) as pool:
+        added = pool.submit(watch, resident())
+        try:
+            seconds = best_time(work, 1)
+        finally:
+            done.set()
+        return seconds, added.result() / 1e6
+
+
+def timed(
+    title: str, work: Work, baseline: float | None = None, target: str = "", repeats: int = 3
+) -> Timing:
+    """The best of `repeats` runs, after a warm-up in which memory is measured."""
+    tracemalloc.start()  # sampling misses a brief array, and tracing misses torch's memory
+    try:
+        megabytes = max(_watched(work, 0.005)[1], tracemalloc.get_traced_memory()[1] / 1e6)
+    finally:
+        tracemalloc.stop()
+    return Timing(title, best_time(work, repeats), baseline, target, megabytes)
+
+
+def timed_once(title: str, work: Work, baseline: float | None = None, target: str = "") -> Timing:
+    """For long work: one run, watched seldom enough not to slow it."""
+    seconds, megabytes = _watched(work, 0.1)
+    return Timing(title, seconds, baseline, target, megabytes)
+
+
+def python(*arguments: str) -> None:
+    """Run Python in a new process, as a user would."""
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
     if done.returncode:
-        raise RunError(f"`wmlib {' '.join(arguments)}` failed:\n{done.stderr}")
-    return done.stdout
+        raise RunError(f"`python {' '.join(arguments)}` failed:\n{done.stderr}")
+
+
+def command(*arguments: str) -> Work:
+    """The work of one `wmlib` command."""
+    return partial(python, "-m", "wmlib", *arguments)

@@ -8,14 +8,15 @@ import click
 from wmlib.errors import unknown
 
 GROUPS = {
-    "gas": "wmlib.bench.lattice:gas",
+    "gas": "wmlib.bench.gas:gas",
     "study": "wmlib.bench.lattice:study",
     "rivals": "wmlib.bench.lattice:rivals",
     "interfaces": "wmlib.bench.lattice:interfaces",
     "box": "wmlib.bench.ball:box",
     "dreams": "wmlib.bench.ball:dreams",
     "training": "wmlib.bench.ball:training",
-    "book": "wmlib.bench.book:timings",
+    "book": "wmlib.bench.book:builds",
+    "tests": "wmlib.bench.book:tests",
 }
 
 
@@ -25,14 +26,14 @@ GROUPS = {
 def bench(groups: tuple[str, ...], as_json: bool) -> None:
     """Time each feature beside its baseline.
 
-    With no GROUP, all are run, which takes several minutes.
+    With no GROUP, all but `tests` are run, which takes about a quarter of an hour.
     """
     for name in groups:
         if name not in GROUPS:
             raise unknown("group", name, GROUPS)
     if not as_json:
-        click.echo(f"{'work':<52}{'seconds':>10}{'baseline':>10}{'ratio':>8}{'MB':>7}  target")
-    for name in groups or GROUPS:
+        click.echo(f"{'work':<58}{'seconds':>10}{'baseline':>10}{'ratio':>8}{'MB':>7}  target")
+    for name in groups or [name for name in GROUPS if name != "tests"]:
         for timing in pkgutil.resolve_name(GROUPS[name])():
             ratio = timing.baseline / timing.seconds if timing.baseline else None
             cells = [
@@ -44,5 +45,5 @@ def bench(groups: tuple[str, ...], as_json: bool) -> None:
             row = "".join(
                 ("" if x is None else format(x, form)).rjust(width) for x, width, form in cells
             )
-            line = f"{timing.work:<52}{row}  {timing.target}".rstrip()
+            line = f"{timing.work:<58}{row}  {timing.target}".rstrip()
             click.echo(json.dumps(vars(timing) | {"ratio": ratio}) if as_json else line)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from wmlib.lattice import measures
-from wmlib.lattice.predictions import PREDICTIONS
+from wmlib.lattice.predictions import PREDICTIONS, WORLDS
 from wmlib.lattice.settings import Filming
 from wmlib.lattice.study import MODELS, SCENES, Study
 from wmlib.lattice.threads import in_order, in_parallel
@@ -14,7 +15,6 @@ from wmlib.lattice.verdicts import Verdict, format_value
 # Every run whose correlation with the truth, or with the letters, enters a clause.
 CORRELATED = [(model, "held_out") for model in ("W′", "V1")]
 CORRELATED += [("W′", "replay"), ("V2", "replay"), ("V1", "word"), ("V2", "word")]
-BACKWARD = ("V1b", "V2b")
 BLOCKS_AT_ONCE = 2**24  # two registered studies, which together stay near a gigabyte
 
 
@@ -65,29 +65,32 @@ class Scoreboard:
 def _play_ahead(study: Study) -> None:
     """Fill the study's cache from two threads, in even halves that share no model."""
     forward = [name for name in SCENES if name != "reverse"]
-    halves = [
-        [("V2", scene) for scene in forward if scene != "replay_hole"]
-        + [("V1", scene) for scene in forward],
-        [("V2b", "reverse"), ("V3", "held_out")] + [(m, s) for m in ("W", "W′") for s in SCENES],
-    ]
+
+    def from_pictures() -> object:
+        for scene in forward:
+            study.run("V1", scene)
+            if scene != "replay_hole":
+                study.run("V2", scene)
+        return study.attribution
+
+    def the_rest() -> object:
+        runs = [("V2b", "reverse"), ("V3", "held_out"), *product(WORLDS, SCENES)]
+        return [study.run(*key) for key in runs]
+
     # The training videos and the scenes are made first, since both halves use them.
     work = study.videos.size * 64 + sum(study.scene(name).truth.size for name in SCENES)
-    in_parallel(lambda part: [study.run(*key) for half in halves[part] for key in half], 2, work)
+    in_parallel(lambda part: [half() for half in (from_pictures, the_rest)[part]], 2, work)
 
 
 def scoreboard(study: Study) -> Scoreboard:
     """Judge all twelve predictions."""
     _play_ahead(study)
     verdicts = {name: prediction.judge(study) for name, prediction in PREDICTIONS.items()}
-    costs = {
-        name: (
-            measures.cost_per_frame(study.run(name, "reverse" if name in BACKWARD else "held_out")),
-            study.model(name).cost_unit,
-        )
-        for name in MODELS
-    }
+    backward = [study.twin(name) for name in ("V1", "V2")]
+    runs = {name: study.run(name, "reverse" if name in backward else "held_out") for name in MODELS}
+    costs = {m: (measures.cost_per_frame(run), study.model(m).cost_unit) for m, run in runs.items()}
     flat = sum(measures.accuracy(study.run(*key)).flat for key in CORRELATED)
-    flat += sum(measures.legibility(study.run(m, "reverse")).flat for m in (*BACKWARD, "W′"))
+    flat += sum(measures.legibility(study.run(m, "reverse")).flat for m in (*backward, "W′"))
     return Scoreboard(study.settings, verdicts, costs, flat)
 
 

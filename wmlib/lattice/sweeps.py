@@ -7,6 +7,7 @@ from wmlib.lattice.board import scoreboard
 from wmlib.lattice.models import LearnedRule
 from wmlib.lattice.models.rule import ENTRIES
 from wmlib.lattice.rivals import Ensemble, Linear
+from wmlib.lattice.rivals.designs import Descent, Design
 from wmlib.lattice.settings import Filming
 from wmlib.lattice.study import Study
 from wmlib.sweeps import Record, Sweep
@@ -45,7 +46,7 @@ def scale(**settings: int) -> Record:
 
 def scale_network(videos: int, seed: int, design: Record) -> Record:
     """The same for the network, with the same number of updates at every size."""
-    from wmlib.lattice.rivals.network import Design, Network
+    from wmlib.lattice.rivals.network import Network
 
     study = Study(Filming(videos=videos, seed=seed))
     study.add("network", Network(Design(**design)).fit(study.videos))
@@ -66,7 +67,7 @@ def descend(**design: float) -> Record:
 
     study = Study()
     table: LearnedRule = study.model("V3")
-    rule = descent.as_rule(descent.train(descent.Descent.parse(design), study.training))
+    rule = descent.as_rule(descent.train(Descent.parse(design), study.training))
     return {"wrong": int(np.count_nonzero(rule.table != table.table)), "table_seen": table.seen}
 
 
@@ -87,23 +88,23 @@ TABLE = Sweep(
     [{"videos": n, "seed": s} for n in (10, 20, 35, 50, 70, 100, 140, 200) for s in range(20)],
     0.5,
 )
-
-
-def trained_sweeps() -> tuple[Sweep, Sweep]:
-    """The network's scaling and the rule's descent. Their configs need torch to be imported."""
-    from wmlib.lattice.rivals.descent import Descent
-    from wmlib.lattice.rivals.network import Design
-
-    networks = [
+NETWORK = Sweep(
+    "lattice_network",
+    scale_network,
+    [
         {"videos": n, "seed": s, "design": Design(seed=s).model_dump()}
         for n in (25, 200, 3200)
         for s in SEEDS
-    ]
-    rules = [Descent(width=w, seed=s).model_dump() for w in (4, 8, 16, 32, 64) for s in range(5)]
-    return Sweep("lattice_network", scale_network, networks, 4), Sweep(
-        "lattice_descent", descend, rules, 1
-    )
+    ],
+    4,
+)
+DESCENT = Sweep(
+    "lattice_descent",
+    descend,
+    [Descent(width=w, seed=s).model_dump() for w in (4, 8, 16, 32, 64) for s in range(5)],
+    1,
+)
 
 
 def all_sweeps() -> dict[str, Sweep]:
-    return {s.name: s for s in (REPLICATION, MORE_VIDEOS, BLOCKS, TABLE, *trained_sweeps())}
+    return {s.name: s for s in (REPLICATION, MORE_VIDEOS, BLOCKS, TABLE, NETWORK, DESCENT)}

@@ -11,6 +11,7 @@ Keys = NDArray[np.uint32]
 CONTEXTS = ("patch and past", "patch", "centre and surround", "centre")
 THRESHOLDS = np.array([1, 3, 6, 10, 16, 25, 36])  # for blocks of 4 x 4 sites
 DIRECTORY_BITS = 18
+FEW_KEYS = 256
 
 
 def level_table(block: int) -> Bytes:
@@ -37,9 +38,8 @@ def context_keys(kind: int, before: Frames, now: Frames, levels: Bytes, keys: Ke
                 line[x + 1] = source[x] if kind == 2 else levels[source[x]]
             line[0], line[-1] = line[-2], line[1]
         patches[:] = 0
-        weight = np.uint32(
-            1 if kind == 2 else 8
-        )  # the nine counts' sum, or the nine levels' digits
+        # The nine counts' sum, or the nine levels as digits.
+        weight = np.uint32(1 if kind == 2 else 8)
         for place in range(9 if kind < 3 else 0):
             shifted = framed[place // 3 * pitch + place % 3 :]
             for i in range(len(patches)):
@@ -80,6 +80,19 @@ def _groups(pairs: NDArray[np.uint64], examples: Keys) -> tuple[Keys, Keys]:
 
 
 @kernel
+def _counted_groups(keys: Keys, examples: Keys) -> tuple[Keys, Keys]:
+    """The same by a counting sort, which is several times faster when the keys are few."""
+    counts = np.bincount(keys)
+    ends = np.cumsum(counts)
+    free = ends - counts
+    for i in range(len(keys)):
+        examples[free[keys[i]]] = i
+        free[keys[i]] += 1
+    seen = np.flatnonzero(counts)
+    return seen.astype(np.uint32), np.append(0, ends[seen]).astype(np.uint32)
+
+
+@kernel
 def _find(keys: Keys, directory: Integers, shift: int, wanted: Keys) -> Integers:
     groups = np.empty(len(wanted), np.int64)
     for i in range(len(wanted)):
@@ -116,11 +129,15 @@ class ContextIndex:
     """The training examples grouped by one kind of context, in training order within a group."""
 
     def __init__(self, keys: Keys) -> None:
-        """Takes `keys`, one for each example, and reuses its memory."""
-        pairs = _numbered(keys)
-        pairs.sort()
-        self.examples = keys
-        self.keys, self.starts = _groups(pairs, self.examples)
+        """Takes `keys`, one for each example, and may reuse its memory."""
+        if keys.max() < FEW_KEYS:
+            self.examples = np.empty_like(keys)
+            self.keys, self.starts = _counted_groups(keys, self.examples)
+        else:
+            pairs = _numbered(keys)
+            pairs.sort()
+            self.examples = keys
+            self.keys, self.starts = _groups(pairs, self.examples)
         self._shift = max(0, int(self.keys[-1]).bit_length() - DIRECTORY_BITS)
         sizes = np.bincount(self.keys >> self._shift)
         self._directory = np.concatenate([[0], np.cumsum(sizes)])

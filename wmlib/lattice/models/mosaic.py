@@ -39,20 +39,18 @@ class Mosaic(TwoFrameModel):
         super().__init__(videos, whole("block", block, 1, 8))
         self.levels = level_table(self.block)
         self.outcomes = np.ascontiguousarray(self.videos[:, 2:])  # one for each example
-        order = [0, 2, 1, 3]  # each half takes one large index and one small
-        built: dict[int, ContextIndex] = {}
+        self._indexes: dict[int, ContextIndex] = {}
+        # Every run needs the first two. The coarser ones wait until a block falls back to them.
+        in_parallel(lambda part: [*map(self.index, range(2)[part])], 2, 32 * self.outcomes.size)
 
-        def build(part: slice) -> None:
-            built.update({kind: self._index(kind) for kind in order[part]})
-
-        in_parallel(build, len(order), 64 * self.outcomes.size)
-        self.indexes = [built[kind] for kind in range(len(CONTEXTS))]
-
-    def _index(self, kind: int) -> ContextIndex:
-        keys = np.empty(self.outcomes.shape, np.uint32)
-        for video, out in zip(self.videos, keys, strict=True):
-            context_keys(kind, video[:-2], video[1:-1], self.levels, out)
-        return ContextIndex(keys.reshape(-1))
+    def index(self, kind: int) -> ContextIndex:
+        """The training examples, grouped by their context of one kind."""
+        if kind not in self._indexes:
+            keys = np.empty(self.outcomes.shape, np.uint32)
+            for video, out in zip(self.videos, keys, strict=True):
+                context_keys(kind, video[:-2], video[1:-1], self.levels, out)
+            self._indexes[kind] = ContextIndex(keys.reshape(-1))
+        return self._indexes[kind]
 
     def keys(self, kind: int, state: Pair) -> Keys:
         """Every block's context of one kind, flattened."""
@@ -66,7 +64,8 @@ class Mosaic(TwoFrameModel):
         context = np.empty(blocks, np.uint8)
         group, example = np.empty((2, blocks), np.uint32)
         waiting = np.arange(blocks)
-        for kind, index in enumerate(self.indexes):  # from the most specific context down
+        for kind in range(len(CONTEXTS)):  # from the most specific context down
+            index = self.index(kind)
             groups = index.find(self.keys(kind, state)[waiting])
             seen = groups >= 0
             answered, waiting = waiting[seen], waiting[~seen]
@@ -87,8 +86,8 @@ class Mosaic(TwoFrameModel):
         example, context = run.notes["example"], run.notes["context"]
         outcomes = self.outcomes.reshape(-1)
         peers, crowd = np.empty((2, *example.shape), np.uint32)
-        for kind, index in enumerate(self.indexes):
-            answered = context == kind
+        for kind in range(context.max() + 1):
+            index, answered = self.index(kind), context == kind
             groups = run.notes["group"][answered]
             peers[answered] = index.sizes(groups)
             crowd[answered] = index.crowds(groups, outcomes[example[answered]], outcomes)

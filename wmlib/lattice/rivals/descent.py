@@ -1,28 +1,15 @@
 """V3's rule learned by gradient descent, in place of a table."""
 
-from typing import Annotated
-
 import numpy as np
 import torch
-from pydantic import Field
 from torch import nn
 from torch.nn import functional
 
 from wmlib.lattice.camera import STEPS_PER_FRAME
 from wmlib.lattice.gas import evolve
 from wmlib.lattice.models.rule import ENTRIES, TableRule, neighbourhoods, site_codes
+from wmlib.lattice.rivals.designs import Descent
 from wmlib.lattice.scenarios import Scene
-from wmlib.parameters import Parameters, Whole
-
-
-class Descent(Parameters):
-    """A network with one hidden layer, from a site's 16 neighbouring bits to its next four."""
-
-    width: Annotated[Whole, Field(ge=1, le=4096)] = 64
-    updates: Annotated[Whole, Field(ge=1, le=10**6)] = 3000
-    batch: Annotated[Whole, Field(ge=1, le=2**16)] = 512
-    rate: Annotated[float, Field(gt=0)] = 0.02
-    seed: Annotated[Whole, Field(ge=0, lt=2**53)] = 0
 
 
 def _bits(numbers: torch.Tensor, count: int) -> torch.Tensor:
@@ -49,9 +36,8 @@ def train(design: Descent, training: Scene) -> nn.Module:
     network = untrained(design)
     optimiser = torch.optim.Adam(network.parameters(), design.rate)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, design.updates)
-    for batch in torch.from_numpy(rng.permutation(len(entries))).split(design.batch)[
-        : design.updates
-    ]:
+    order = torch.from_numpy(rng.permutation(len(entries)))
+    for batch in order.split(design.batch)[: design.updates]:
         logits = network(2 * _bits(entries[batch], 16) - 1)
         optimiser.zero_grad()
         functional.binary_cross_entropy_with_logits(logits, _bits(outcomes[batch], 4)).backward()

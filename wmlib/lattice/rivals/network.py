@@ -1,38 +1,22 @@
 """A recurrent convolutional network that is trained on the videos. See the chapter "Rivals"."""
 
-from typing import Annotated, Literal
-
 import numpy as np
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import trange
 
 from wmlib.lattice.arrays import Bits, Frames
 from wmlib.lattice.models.video import as_videos, pixel_edit
+from wmlib.lattice.rivals.designs import Design
 from wmlib.lattice.runner import Notes
 from wmlib.lattice.scenarios import Scene
-from wmlib.parameters import Parameters, Whole
 
 CAPACITY = 64  # particles in a full block
 TYPICAL, SPREAD = 8.0, 16.0  # bring counts to about unit size
 AT_ONCE = 10  # runs in one forward pass, which keeps it in the cache
 
 Memory = tuple[Tensor, Tensor]  # frames (B, 1, h, w), and hidden channels (B, hidden, h, w)
-
-
-class Design(Parameters):
-    """A network and its training. The defaults were chosen on validation videos."""
-
-    output: Literal["mean", "sample", "flux"] = "mean"
-    given: Annotated[Whole, Field(ge=1, le=2)] = 2
-    hidden: Annotated[Whole, Field(ge=1, le=256)] = 15
-    width: Annotated[Whole, Field(ge=1, le=512)] = 32
-    updates: Annotated[Whole, Field(ge=1, le=10**6)] = 800
-    batch: Annotated[Whole, Field(ge=1, le=1024)] = 4
-    rate: Annotated[float, Field(gt=0)] = 6e-3
-    seed: Annotated[Whole, Field(ge=0, lt=2**53)] = 0
 
 
 class _Wrap(torch.autograd.Function):

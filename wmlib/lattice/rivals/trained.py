@@ -9,7 +9,8 @@ import torch
 from wmlib import storage
 from wmlib.errors import InputError
 from wmlib.lattice.rivals import descent
-from wmlib.lattice.rivals.network import Design, Network
+from wmlib.lattice.rivals.designs import Descent, Design
+from wmlib.lattice.rivals.network import Network
 from wmlib.lattice.study import Study
 from wmlib.sweeps import Record, Sweep
 
@@ -25,14 +26,14 @@ RULE = "descent rule"
 # A name that ends in "b" is the twin that is trained on the videos played backward.
 CONFIGS = {
     name + suffix: design.model_dump() for name, design in NETWORKS.items() for suffix in ("", "b")
-} | {RULE: descent.Descent().model_dump()}
+} | {RULE: Descent().model_dump()}
 
 
 def fit(name: str, design: Record) -> Record:
     """Train one rival on the headline run's training set, and return its weights as lists."""
     study = Study()
     if name == RULE:
-        module = descent.train(descent.Descent(**design), study.training)
+        module = descent.train(Descent(**design), study.training)
     else:
         videos = study.videos if name in NETWORKS else study.videos[:, ::-1]
         module = Network(Design(**design)).fit(videos).cell
@@ -72,9 +73,7 @@ def load(retrain: bool = False) -> dict[str, Any]:
                 f"The rivals' weights are stale: run `wmlib reproduce {TRAINING.name}`."
             )
     restore = partial(_restore, tensors)
-    rivals: dict[str, Any] = {
-        RULE: descent.as_rule(restore(RULE, descent.untrained(descent.Descent())))
-    }
+    rivals: dict[str, Any] = {RULE: descent.as_rule(restore(RULE, descent.untrained(Descent())))}
     for name in CONFIGS.keys() - {RULE}:
         rivals[name] = Network(Design(**CONFIGS[name]))
         restore(name, rivals[name].cell)
