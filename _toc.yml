@@ -38,11 +38,11 @@ parts:
       - file: book/beyond/rivals
       - file: book/beyond/report_card
       - file: book/beyond/scaling
-      - file: book/beyond/audit
       - file: book/beyond/ball_objects
       - file: book/beyond/ball_law
       - file: book/beyond/ball_threads
       - file: book/beyond/ball_and_gas
+      - file: book/beyond/audit
   - caption: Reference
     chapters:
       - file: book/reference/glossary

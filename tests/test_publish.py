@@ -49,6 +49,7 @@ def test_a_build_uses_parameters_keeps_foreign_files_and_survives_failures(sourc
     page = (html / "book/one.html").read_text()
     assert "answer 1110 False" in page
     assert "not the headline run" in page
+    assert "built with count = 10, fast = False" in (html / "book/two.html").read_text()
     assert "<math" in page
     assert contents(source) == before
 
@@ -86,15 +87,15 @@ def test_a_rerun_changes_no_byte_and_ignores_registered_kernels(source, tmp_path
     spec.parent.mkdir(parents=True)
     spec.write_text(json.dumps({"argv": ["false"], "display_name": "x", "language": "python"}))
     monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "jupyter"))
-    [(chapter, first)] = execute(plan(select(["two"], source), {})).items()
+    [(chapter, first)] = execute(plan(select(["two"], source), {}))
     chapter.path.write_text(first)
-    assert execute({chapter: {}})[chapter] == first
+    assert list(execute({chapter: {}})) == [(chapter, first)]
 
 
 def test_a_dead_kernel_is_named(source):
     write_chapter(source, "two", "import os; os._exit(1)")
     with pytest.raises(RunError, match="died in the chapter two"):
-        execute(plan(select(["two"], source), {}))
+        list(execute(plan(select(["two"], source), {})))
 
 
 @pytest.mark.parametrize(

@@ -15,14 +15,14 @@ from wmlib.ball.estimates import Estimate
 from wmlib.ball.published import Published
 from wmlib.ball.stored import Table
 from wmlib.figures.page import Html, table
-from wmlib.figures.plots import figure
+from wmlib.figures.plots import WIDTH, figure
 from wmlib.figures.style import INK, colour, label
 
 
 def strip(rows: Mapping[str, Any], titles: Sequence[str] = ()) -> Figure:
     """A grid of colour frames, with a name for each row and a title for each column."""
     columns = max(len(frames) for frames in rows.values())
-    side = min(4.4 / columns, 1.3)
+    side = min((WIDTH - 0.4) / columns, 1.3)
     fig, grid = figure(
         len(rows), columns, side * columns + 0.4, side * len(rows) + 0.3, squeeze=False
     )
@@ -64,21 +64,24 @@ def points(
 
 def speed_scatter(results: Mapping[str, Speeds]) -> Figure:
     """Dreamed against true speed, one panel for each model. Each dot wears its ball's coat."""
-    width = min(2.0 * len(results) + 0.6, 5.6)
-    fig, panels = figure(1, len(results), width, 2.5, sharex=True, sharey=True, squeeze=False)
+    fig, panels = figure(1, len(results), height=2.2, sharex=True, sharey=True, squeeze=False)
+    ticks = [0, 0.02, 0.04]
     for axes, (name, speeds) in zip(panels[0], results.items(), strict=True):
         coats = box.colour(speeds.mass) / 255
         axes.scatter(speeds.true, speeds.dreamed, 12, coats, edgecolors="#555555", linewidths=0.2)
         axes.plot([0, 0.047], [0, 0.047], color=INK, linestyle="--", linewidth=1)
-        axes.set(title=label(name), xlabel="true speed", xticks=[0, 0.02, 0.04])
-    panels[0, 0].set(ylabel="dreamed speed", yticks=[0, 0.02, 0.04])
+        axes.set_title(label(name))
+        axes.set_xticks(ticks, map(str, ticks))
+    panels[0, 0].set_yticks(ticks, map(str, ticks))
+    panels[0, 0].set_ylabel("dreamed speed")
+    fig.supxlabel("true speed", fontsize=10)
     return fig
 
 
 def stacked(estimate: Estimate, form: str = ".2f") -> Html:
     """A table cell: the value, with its interval in small type beneath."""
     value, _, interval = format(estimate, form).partition(" ")
-    return Html(f'{value}<br><small style="white-space:nowrap">{interval}</small>')
+    return Html(f"{value}<br><small>{interval}</small>")
 
 
 def figures_table(
@@ -89,7 +92,7 @@ def figures_table(
     def cell(value: Any) -> Any:
         if isinstance(value, Estimate):
             return stacked(value, form)
-        return format(value, f"z{form}").replace("-", "−") if isinstance(value, float) else value
+        return format(value, f"z{form}") if isinstance(value, float) else value
 
     return table(header, [[name, *map(cell, row)] for name, row in rows.items()], caption)
 
@@ -99,8 +102,8 @@ def against_published(entries: Sequence[Published], stored: Table, caption: str)
     rows = []
     for entry in entries:
         ours = stored.seeds(entry.model, entry.key)
-        theirs = "≤ " * entry.at_most + format(entry.value, entry.form).replace("-", "−")
-        name = Html(f"{entry.label}<br><small>{entry.model}</small>")
+        theirs = "≤ " * entry.at_most + format(entry.value, entry.form)
+        name = Html(f"{entry.label} <small>{entry.model}</small>")
         rows.append([name, theirs, *(stacked(x, entry.form) for x in ours), entry.standing(ours)])
     seeds = [f"Seed {seed}" for seed in range(len(ours))]
     return table(["Measure", "Published", *seeds, "Ours is"], rows, caption)

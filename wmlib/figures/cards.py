@@ -1,15 +1,14 @@
-"""Report cards: as table cells, and as one picture for all the models."""
+"""Report cards: as table cells, and as one shaded table for all the models."""
 
 from collections.abc import Mapping
 
 import numpy as np
-from matplotlib.figure import Figure
 
-from wmlib.figures.plots import figure
+from wmlib.figures.page import Html, flowed, table, typeset
 from wmlib.figures.style import label
 from wmlib.lattice.card import Card
 
-# Title -> (format, the distance from the world's own figure at which a cell is darkest).
+# Title -> (format, the distance from the world's own figure at which a cell is fully shaded).
 COLUMNS = {
     "held-out": (".2f", 1.0),
     "word": (".2f", 1.0),
@@ -27,9 +26,9 @@ KEY = (
     "Drift: size of the total's error at the last frame. "
     "Wall: wall blocks with gas at frame 3. "
     "Flow: gas beyond the wall at the last frame, over the truth's. "
-    "Deficit: the median share of it that is left at frame 20. "
-    "Effect: the hole's correlation with the true one at frame 20. "
-    "Letters: correlation with them after running back. "
+    "Deficit: the median share of the hole's deficit that is left at frame 20. "
+    "Effect: correlation of the hole's effect with the true one, at frame 20. "
+    "Letters: correlation with the word's letters after running back. "
     "The word, the wall and the reversal are single runs, and the rest use 20. "
     "The world, W, gives the ideal figures."
 )
@@ -51,29 +50,27 @@ def _values(card: Card) -> list[float]:
 
 def cells(card: Card) -> list[str]:
     return [
-        "none" if np.isnan(value) else format(value, "z" + form).replace("-", "−")
+        "none" if np.isnan(value) else typeset(format(value, "z" + form))
         for value, (form, _) in zip(_values(card), COLUMNS.values(), strict=True)
     ]
 
 
-def report_card(cards: Mapping[str, Card], groups: Mapping[str, tuple[str, ...]]) -> Figure:
-    """A row for each model, in groups. A cell is darker the further it is from the world's."""
-    sizes = [len(names) for names in groups.values()]
-    fig, panels = figure(len(groups), 1, 5.6, 0.3 * sum(sizes) + 1.5, height_ratios=sizes)
+def report_card(
+    cards: Mapping[str, Card], groups: Mapping[str, tuple[str, ...]], caption: str
+) -> Html:
+    """A row for each model, in groups. A cell's shade is its distance from the world's figure."""
     scales = [scale for _, scale in COLUMNS.values()]
-    for axes, (title, names) in zip(panels, groups.items(), strict=True):
-        values = np.array([_values(cards[name]) for name in names])
-        off = np.minimum(np.abs(values - _values(cards["W"])) / scales, 1)
-        axes.imshow(off, cmap="Oranges", vmin=0, vmax=1.5, aspect="auto")
-        for row, name in enumerate(names):
-            for column, text in enumerate(cells(cards[name])):
-                axes.text(column, row, text, ha="center", va="center", fontsize=9)
-        axes.set_yticks(range(len(names)), [label(name) for name in names])
-        axes.set_xticks([])
-        axes.set_title(title, loc="left", fontweight="bold")
-        axes.tick_params(length=0)
-        axes.spines[:].set_visible(False)
-    panels[-1].set_xticks(
-        range(len(COLUMNS)), COLUMNS, rotation=45, ha="right", rotation_mode="anchor"
+
+    def row(name: str) -> list[str]:
+        off = np.nan_to_num(np.abs(np.subtract(_values(cards[name]), _values(cards["W"]))) / scales)
+        shaded = (
+            Html(f'<span class="wm-shade" style="--off:{min(x, 1):.2f}">{text}</span>')
+            for x, text in zip(off, cells(cards[name]), strict=True)
+        )
+        return [label(name), *shaded]
+
+    tables = (table([title, *COLUMNS], map(row, names)) for title, names in groups.items())
+    return Html(
+        f'<figure class="wm-figure">{"".join(tables)}'
+        f"<figcaption>{flowed(caption)}</figcaption></figure>"
     )
-    return fig

@@ -16,7 +16,7 @@ HEADINGS = ((1, 0), (0, -1), (-1, 0), (0, 1))  # (x, y) for each channel, with y
 
 def arrows(states: Sequence[Bits], walls: Bits) -> Figure:
     """Small states, one arrow a particle, at successive micro-steps."""
-    fig, line = figure(1, len(states), 5.2, 1.6)
+    fig, line = figure(1, len(states), height=1.35)
     rows, columns = walls.shape
     for step, (axes, state) in enumerate(zip(line, states, strict=True)):
         axes.imshow(walls, cmap="Greys", vmin=0, vmax=2)

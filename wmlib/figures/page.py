@@ -1,10 +1,13 @@
 """Computed prose and tables, which read the same in JupyterLab and on the site."""
 
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 from textwrap import dedent
 
 from IPython.display import Markdown, display
+
+WIDE = 5  # columns from which a phone puts a row's name above its figures
 
 
 class Html(str):
@@ -17,28 +20,40 @@ class Html(str):
         return "<HTML>"
 
 
+def typeset(text: str) -> str:
+    """Give negative numbers a true minus sign, and keep "n = 20" on one line."""
+    signed = re.sub(r"(?<![^\s(\[])-(?=\d)", "−", text)
+    return re.sub(r"\b([nr])\s+=\s+", "\\1\u00a0=\u00a0", signed)
+
+
 def markup(value: object) -> str:
-    return value if isinstance(value, Html) else escape(str(value))
+    return value if isinstance(value, Html) else escape(typeset(str(value)))
 
 
 def flowed(text: str) -> str:
     """A caption that was written over several lines, as one escaped line."""
-    return escape(" ".join(text.split()))
+    return markup(" ".join(text.split()))
 
 
 def say(text: str) -> None:
     """Show Markdown. Every result in the book's prose passes through here, as an f-string."""
-    display(Markdown(dedent(text).strip()))
+    display(Markdown(typeset(dedent(text).strip())))
+
+
+def fold(summary: str, content: Html) -> Html:
+    """Detail that stays closed until the reader opens it."""
+    return Html(f'<details class="wm-fold"><summary>{flowed(summary)}</summary>{content}</details>')
 
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]], caption: str = "") -> Html:
-    """A table that scrolls sideways on a narrow screen."""
+    """A table with its caption beneath. book.css fits a wide one to a phone."""
     head = "".join(f'<th scope="col">{markup(cell)}</th>' for cell in header)
     body = "\n".join(
         "<tr>" + "".join(f"<td>{markup(cell)}</td>" for cell in row) + "</tr>" for row in rows
     )
     note = f'<p class="wm-caption">{flowed(caption)}</p>' if caption else ""
+    kind = "wm-table" + " wm-wide" * (len(header) >= WIDE)
     return Html(
-        f'<div class="wm-table" tabindex="0"><table>\n<thead><tr>{head}</tr></thead>\n'
-        f"<tbody>\n{body}\n</tbody></table></div>{note}"
+        f'<div class="{kind}" tabindex="0" style="--figures:{len(header) - 1}"><table>\n'
+        f"<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody></table></div>{note}"
     )

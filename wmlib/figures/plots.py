@@ -18,15 +18,17 @@ from wmlib.figures.style import DIFFERENCE, PLOT_SETTINGS, SMOKE, colour, label
 from wmlib.intervals import mean_interval
 
 DPI = 200
-PIXELS_PER_INCH = 115  # on the page
+PIXELS_PER_INCH = 120  # on the page
+WIDTH = 4.2  # inches: on a phone, 9-point labels are then 10 pixels high
 
 
 def figure(
-    rows: int = 1, columns: int = 1, width: float = 4.8, height: float = 3.0, **options: Any
+    rows: int = 1, columns: int = 1, width: float = WIDTH, height: float = 2.9, **options: Any
 ) -> tuple[Figure, Any]:
     """A figure and its axes, narrow enough to be read on a phone."""
     mpl.rcParams.update(PLOT_SETTINGS)
     fig = Figure((width, height), DPI)
+    FigureCanvasAgg(fig)  # so that a legend can be measured
     return fig, fig.subplots(rows, columns, **options)
 
 
@@ -64,7 +66,7 @@ def pictures(
 ) -> Figure:
     """A grid of count frames on one scale, from 0 (or -`top`, if `signed`) to `top`."""
     columns = max(len(frames) for frames in rows.values())
-    side = min(4.0 / columns, 1.8)
+    side = min((WIDTH - 1.0) / columns, 1.8)
     height = side * len(rows) + 0.25 + 0.15 * max((t.count("\n") + 1 for t in titles), default=0)
     fig, grid = figure(len(rows), columns, side * columns + 1.0, height, squeeze=False)
     scale = {"cmap": DIFFERENCE, "vmin": -top} if signed else {"cmap": SMOKE, "vmin": 0}
@@ -100,11 +102,15 @@ def threshold(
     line(value, color="#555555", linestyle=":", linewidth=1.2, label=text)
 
 
-def legend_above(fig: Figure, columns: int = 2) -> None:
-    """One legend for the whole figure, clear of the data."""
+def legend_above(fig: Figure) -> None:
+    """One legend for the whole figure, clear of the data, in as many columns as fit."""
     entries = {
         name: handle
         for axes in fig.axes
         for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    fig.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
+    for columns in range(len(entries), 0, -1):
+        legend = fig.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
+        if columns == 1 or legend.get_window_extent().width <= fig.bbox.width:
+            return
+        legend.remove()

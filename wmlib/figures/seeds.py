@@ -19,7 +19,7 @@ MET, MISSED = "#0072B2", "#D55E00"
 def distributions(clauses: Mapping[str, tuple[Clause, Frames]]) -> Figure:
     """A histogram over seeds for each titled clause, against its threshold."""
     rows = -(-len(clauses) // 2)
-    fig, grid = figure(rows, 2, 5.0, 1.15 * rows + 0.4, squeeze=False)
+    fig, grid = figure(rows, 2, height=1.25 * rows + 0.4, squeeze=False)
     for axes, (title, (clause, values)) in zip(grid.flat, clauses.items(), strict=False):
         bound, met = clause.bound(Settings()), clause.holds(values, Settings())
         low, high = min(values.min(), bound), max(values.max(), bound)
@@ -33,13 +33,13 @@ def distributions(clauses: Mapping[str, tuple[Clause, Frames]]) -> Figure:
             label=["met", "missed"],
         )
         threshold(axes, bound, "threshold", vertical=True)
-        axes.set_title(f"{title} {clause.requirement(Settings())}", fontsize=9)
+        axes.set_title(f"{title}\nneeds {clause.requirement(Settings())}", fontsize=9)
         axes.tick_params(labelsize=9)
         axes.locator_params(nbins=4)
     for axes in grid.flat[len(clauses) :]:
         axes.set_axis_off()
     fig.supylabel("seeds", fontsize=10)
-    legend_above(fig, 3)
+    legend_above(fig)
     return fig
 
 

@@ -10,8 +10,8 @@ from matplotlib.rcsetup import cycler
 INK = "#222222"
 GREY = "#777777"
 
-# Key -> (name, colour). The colours are Okabe and Ito's and Paul Tol's, which stay apart for
-# colour-blind readers. A backward model shares its forward twin's.
+# Key -> (name, colour). Models that share a plot stay at least 10 CAM02-UCS units apart under
+# simulated protanopia, deuteranopia and tritanopia. A backward model shares its twin's.
 MODELS = {
     "truth": ("truth", INK),
     "W": ("world, W", "#0072B2"),
@@ -22,12 +22,12 @@ MODELS = {
     "V1b": ("backward recall, V1b", "#E69F00"),
     "V2b": ("backward mosaic, V2b", "#D55E00"),
     "repeat": ("repeat", "#999999"),
-    "ensemble": ("mean of 12 W′", "#004488"),
-    "linear map": ("linear map", "#997700"),
-    "network": ("network", "#882255"),
-    "one-frame network": ("one-frame network", "#CC79A7"),
-    "sampling network": ("sampling network", "#EE3377"),
-    "conserving network": ("conserving network", "#663333"),
+    "ensemble": ("mean of 12 W′", "#222255"),
+    "linear map": ("linear map", "#225522"),
+    "network": ("network", "#785EF0"),
+    "one-frame network": ("one-frame network", "#EE99AA"),
+    "sampling network": ("sampling network", "#AA3377"),
+    "conserving network": ("conserving network", "#997700"),
     "descent rule": ("descent rule", "#225555"),
     "rnn": ("rnn", "#332288"),
     "rnn-v1-encoder": ("rnn-v1-encoder", "#CC6677"),
@@ -49,6 +49,9 @@ PLOT_SETTINGS: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=[INK, GREY, "#CC79A7", "#44AA99"]),
     "legend.frameon": False,
     "legend.fontsize": 9,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.5,
     "lines.linewidth": 1.8,
     "image.interpolation": "nearest",
 }

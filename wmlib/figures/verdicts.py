@@ -2,7 +2,7 @@
 
 from html import escape
 
-from wmlib.figures.page import Html, table
+from wmlib.figures.page import Html, fold, markup, table
 from wmlib.intervals import interval
 from wmlib.lattice import Filming, Scoreboard
 from wmlib.lattice.verdicts import Prediction, Reading, Verdict, format_value
@@ -35,10 +35,11 @@ def _standing(settings: Filming) -> str:
 
 
 def _measured(reading: Reading) -> Html:
-    text = format_value(reading.value)
+    text = markup(format_value(reading.value))
     if reading.per_run is not None:
         low, high = interval(reading.per_run)
-        text += f"<br><small>{low:.2f} to {high:.2f}, n&nbsp;=&nbsp;{len(reading.per_run)}</small>"
+        spread = f"{low:.2f} to {high:.2f}, n = {len(reading.per_run)}"
+        text += f"<br><small>{markup(spread)}</small>"
     return Html(text)
 
 
@@ -47,9 +48,9 @@ def registered(prediction: Prediction, settings: Filming) -> Html:
     rows = [
         (c.description, c.requirement(settings).replace(" ", "\u00a0")) for c in prediction.clauses
     ]
-    head = f"{prediction.id} was registered with <b>{prediction.confidence:.0%} confidence</b>."
-    need = " It holds only if every clause does." if len(rows) > 1 else ""
-    return Html(f"<p>{head}{need}</p>{table(['Clause', 'Needs'], rows)}")
+    clauses = "this clause" if len(rows) == 1 else f"these {len(rows)} clauses"
+    summary = f"Registered with {prediction.confidence:.0%} confidence, as {clauses}."
+    return fold(summary, table(["Clause", "Needs"], rows))
 
 
 def verdict(result: Verdict) -> Html:

@@ -3,7 +3,7 @@
 import logging
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import nbformat
@@ -46,15 +46,18 @@ def clean(notebook: Any) -> None:
             cell.outputs = []  # a widget, which would show dead
 
 
+def described(changes: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {value!r}" for name, value in changes.items())
+
+
 def _mark_as_changed(notebook: Any, changes: Mapping[str, Any]) -> None:
     """Say under the title that this is not the headline run."""
-    values = ", ".join(f"{name} = {value!r}" for name, value in changes.items())
     first = next(cell for cell in notebook.cells if cell.cell_type == "markdown")
     title, _, rest = first.source.partition("\n")
     first.source = (
         f"{title}\n\n:::{{warning}}\nThis is not the headline run. Its numbers, figures and "
         "verdicts were computed with the parameters below, but its discussion and the wording of "
-        f"its captions describe the defaults.\n\n    {values}\n:::\n{rest}"
+        f"its captions describe the defaults.\n\n    {described(changes)}\n:::\n{rest}"
     )
 
 
@@ -87,10 +90,10 @@ def _execute(chapter: Chapter, changes: dict[str, Any]) -> tuple[Chapter, str]:
     return chapter, nbformat.writes(notebook) + "\n"
 
 
-def execute(plan: Mapping[Chapter, dict[str, Any]]) -> dict[Chapter, str]:
-    """Run each chapter with its changed parameters, and return the notebooks as text."""
+def execute(plan: Mapping[Chapter, dict[str, Any]]) -> Iterator[tuple[Chapter, str]]:
+    """Run each chapter with its changed parameters, and yield it as text when it finishes."""
     workers = max(1, min(len(plan), cpu_count(), MAX_WORKERS))
     jobs = (delayed(_execute)(chapter, changes) for chapter, changes in plan.items())
     with parallel_config("loky", inner_max_num_threads=max(1, cpu_count() // workers)):
         finished = Parallel(workers, return_as="generator_unordered", batch_size=1)(jobs)
-        return dict(tqdm(finished, "chapters", len(plan)))
+        yield from tqdm(finished, "chapters", len(plan))

@@ -6,15 +6,17 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from html import escape
 from pathlib import Path
 from typing import Any
 
+import yaml
 from filelock import FileLock, Timeout
 
 from wmlib.errors import InputError, RunError
 from wmlib.files import PACKAGE, write_atomically
 from wmlib.publish.chapters import IN_CHECKOUT, SOURCE, Chapter, plan, select
-from wmlib.publish.execute import execute
+from wmlib.publish.execute import described, execute
 
 MANIFEST = ".wmlib-site.json"  # the files that a build wrote, and that the next may replace
 MANIFEST_FORMAT = 1
@@ -43,7 +45,7 @@ def build(
                 previous.rename(site)
             _discard(stage, previous)
             try:
-                fresh = _typeset(source, execute(chapters), stage)
+                fresh = _typeset(source, dict(execute(chapters)), _banner(chapters), stage)
                 _swap(fresh, site, previous)
             finally:
                 _discard(stage)
@@ -58,7 +60,7 @@ def update(names: Sequence[str] = ()) -> None:
         raise InputError("--update needs a checkout of the project, not an installed copy.")
     chapters = select(names)
     before = {chapter: chapter.path.read_bytes() for chapter in chapters}
-    for chapter, text in execute(plan(chapters, {})).items():
+    for chapter, text in execute(plan(chapters, {})):
         if chapter.path.read_bytes() != before[chapter]:
             raise RunError(f"{chapter.name} was edited while it ran, so it was left as it is.")
         write_atomically(chapter.path, text)
@@ -88,14 +90,28 @@ def _foreign_files(site: Path) -> set[str]:
     return _listing(site) - {MANIFEST, *ours}
 
 
-def _typeset(source: Path, executed: Mapping[Chapter, str], stage: Path) -> Path:
+def _banner(chapters: Mapping[Chapter, Mapping[str, Any]]) -> str:
+    """A line for the top of every page, since the pages that kept their defaults now disagree."""
+    changes = {name: value for changed in chapters.values() for name, value in changed.items()}
+    if not changes:
+        return ""
+    return escape(
+        f"Not the headline run: built with {described(changes)}. "
+        "A page with no warning under its title kept the defaults."
+    )
+
+
+def _typeset(source: Path, executed: Mapping[Chapter, str], banner: str, stage: Path) -> Path:
     # Contents alone are copied, since an installed package may be read-only.
-    copies = {Path(name): source / name for name in ("_config.yml", "_toc.yml")}
+    copies = {Path("_toc.yml"): source / "_toc.yml"}
     copies |= {path.relative_to(source): path for path in (source / "book").rglob("*.*")}
     copies |= {path.relative_to(PACKAGE.parent): path for path in PACKAGE.rglob("*.py")}
     for name, path in copies.items():
         if path.is_file():
             write_atomically(stage / name, path.read_bytes())
+    config = yaml.safe_load((source / "_config.yml").read_text("utf-8"))
+    config["html"]["announcement"] = banner
+    write_atomically(stage / "_config.yml", yaml.safe_dump(config))
     for chapter, text in executed.items():
         write_atomically(stage / f"{chapter.file}.ipynb", text)
     builder = [sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()"]
