@@ -1,13 +1,14 @@
 import json
+import os
 from dataclasses import asdict
 
 import numpy as np
 import pytest
 import torch
 
-from tests.programs import wmlib
+from tests.programs import python, wmlib
 from wmlib import ball, lattice
-from wmlib.audit import audit_ball, audit_lattice
+from wmlib.audit import audit_ball, audit_lattice, foreign
 from wmlib.audit.adapters import LatticeAdapter
 from wmlib.audit.results import OPENING
 from wmlib.errors import InputError
@@ -117,6 +118,7 @@ def vandal(history):
     [
         (np.float32, lambda h: torch.tensor(h[:, -1], requires_grad=True)),
         (np.float32, lambda h: h[:, -1].astype(float).tolist()),
+        (np.float32, lambda h: torch.tensor(h[:, -1]).half()),
         (np.float32, vandal),
         (np.uint8, lambda h: torch.tensor(h[:, -1]).long()),
     ],
@@ -186,6 +188,7 @@ def test_the_command_survives_printing_and_keeps_a_name_as_text(tmp_path):
         (["model.py:Mien"], "Did you mean 'Mine'"),
         (["model.py:Mine"], "needs a method `fit`"),
         (["model.py:Mine", "--out", "notes.html"], "not an audit report"),
+        (["model.py:Mine", "--out", "notes.html/report.html"], "cannot be made"),
     ],
 )
 def test_bad_arguments_are_refused(tmp_path, arguments, cause):
@@ -195,6 +198,45 @@ def test_bad_arguments_are_refused(tmp_path, arguments, cause):
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
     assert (tmp_path / "notes.html").read_text() == "mine"
+
+
+def test_a_file_saved_on_windows_is_read(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "é.py").write_text("class Mine:\n    name = 'é'\n", "utf-8-sig", newline="\r\n")
+    assert foreign.load("~/é.py:Mine").name == "é"
+
+
+def test_an_edit_within_one_second_is_audited(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.dont_write_bytecode", False)
+    file = tmp_path / "model.py"
+    for rate in (0.98, 0.99):
+        file.write_text(f"class Mine: rate = {rate}")
+        os.utime(file, (0, 0))
+        assert foreign.load(f"{file}:Mine").rate == rate
+
+
+def test_two_models_do_not_share_neighbours_of_one_name(tmp_path):
+    for name in ("first", "second"):
+        (tmp_path / name / "layers").mkdir(parents=True)
+        for file in ("network.py", "layers/cell.py"):
+            (tmp_path / name / file).write_text(f"NAME = {name!r}")
+        (tmp_path / name / "model.py").write_text(
+            "import network, layers.cell\nclass Mine: names = network.NAME, layers.cell.NAME"
+        )
+        assert foreign.load(f"{tmp_path / name}/model.py:Mine").names == (name, name)
+
+
+@pytest.mark.full
+def test_a_model_that_imports_torch_late_is_seeded():
+    done = python(
+        "-c",
+        "from wmlib.audit import foreign\n"
+        "class Late:\n"
+        "    def __init__(self): import torch; print(torch.initial_seed())\n"
+        "    def fit(self): pass\n"
+        "foreign.instance(Late, ['fit'], 7)",
+    )
+    assert done.stderr.split() == ["7"]
 
 
 def test_a_ball_model_that_ignores_colour_is_exposed(tmp_path):
@@ -208,6 +250,7 @@ def test_a_ball_model_that_ignores_colour_is_exposed(tmp_path):
     figures = found.as_json()
     assert abs(figures["Blind"]["repaint_slope"]) < 0.05
     assert figures["rnn"]["repaint_slope"] < -0.5
+    assert (figures["Blind"]["episodes"], figures["Blind"]["instrument"]) == (20, "pixels")
     found.save(tmp_path / "ball.html")
     assert "Blind" in (tmp_path / "ball.html").read_text("utf-8")
 

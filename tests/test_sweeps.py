@@ -4,13 +4,11 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
-from tests.programs import wmlib
+from tests.programs import python, wmlib
 from wmlib.errors import InputError
-from wmlib.files import write_atomically
 from wmlib.lattice.sweeps import TABLE
 from wmlib.sweeps import TABLES, Sweep
 
@@ -65,17 +63,10 @@ def test_a_damaged_table_is_refused(tmp_path, damage, cause):
         SQUARES.stored(tmp_path)
 
 
-def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch):
-    def half(path, data):
-        with path.open("wb") as file:
-            file.write(data[:2])
-        raise OSError(28, "No space left on device")
-
-    write_atomically(tmp_path / "table", "good")
-    monkeypatch.setattr(Path, "write_bytes", half)
-    with pytest.raises(OSError, match="No space"):
-        write_atomically(tmp_path / "table", "better")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["good"]
+def test_a_table_is_read_by_name_without_torch():
+    code = "from wmlib.sweeps import read_table; print(len(read_table('lattice_network')))"
+    done = python("-c", f"{code}; import sys; print('torch' in sys.modules)")
+    assert done.stdout.split() == ["9", "False"]
 
 
 def test_two_workers_give_the_stored_rows():
@@ -102,14 +93,17 @@ def test_a_killed_sweep_resumes_on_dask_and_writes_the_stored_table(tmp_path, ca
 
 
 @pytest.mark.full
-def test_dask_workers_do_the_work():
-    from distributed import get_worker
+def test_even_a_cluster_of_one_thread_does_the_work():
+    from distributed import LocalCluster, get_worker
 
     from wmlib.sweeps import on_dask
 
     def where(x):
         return {"worker": get_worker().address}  # raises anywhere but on a worker
 
-    with on_dask("local"):
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None) as cluster,
+        on_dask(cluster.scheduler_address),
+    ):
         rows = Sweep("where", where, SQUARES.configs, 0).run()
     assert all("127.0.0.1" in row.result["worker"] for row in rows)

@@ -8,7 +8,32 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from wmlib.errors import InputError
+
 PACKAGE = Path(__file__).parent
+
+
+def as_path(value: str | os.PathLike[str]) -> Path:
+    """A path that a user gave. A shell leaves `~` alone in quotes, and in `--out=~/x`."""
+    return Path(os.path.expanduser(value))  # noqa: PTH111  pathlib's raises on an unknown user
+
+
+def make_folder(folder: Path) -> None:
+    """Find out now, and not after minutes of work, whether results can be written there."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"The folder {folder} cannot be made ({error.strerror}).") from None
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"The folder {folder} is read-only.")
+
+
+def is_foreign(path: Path, mark: bytes, offset: int = 0) -> bool:
+    """Whether something is at `path` that lacks the mark that our files of its kind carry."""
+    if not path.is_file():
+        return os.path.lexists(path)
+    with path.open("rb") as file:
+        return file.read(offset + len(mark))[offset:] != mark
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -18,19 +43,21 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     try:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
         draft.replace(path)
+    except OSError as error:  # a full disk names no file, and the draft's name would confuse
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
 
 
 def cache_folder() -> Path:
     """The folder for work that can be redone. It is always safe to delete."""
-    return Path(os.environ.get("WMLIB_CACHE") or user_cache_path("wmlib"))
+    return as_path(os.environ.get("WMLIB_CACHE") or user_cache_path("wmlib"))
 
 
 @cache
 def source_digest(subpackage: str) -> str:
-    """A fingerprint of a subpackage's code, so that a cached result cannot outlive an edit."""
+    """A fingerprint of a subpackage and the shared modules, so that no cache outlives an edit."""
     digest = hashlib.sha256()
-    for path in sorted((PACKAGE / subpackage).rglob("*.py")):
+    for path in sorted([*PACKAGE.glob("*.py"), *(PACKAGE / subpackage).rglob("*.py")]):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

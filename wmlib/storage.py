@@ -11,10 +11,11 @@ from safetensors.torch import save
 from torch import Tensor
 
 from wmlib.errors import InputError
-from wmlib.files import write_atomically
+from wmlib.files import is_foreign, write_atomically
 
 FORMAT = 1
 MOST_BYTES = 100_000_000
+MARK, MARK_OFFSET = b'{"__metadata__":{"wmlib"', 8  # still there in a file that was cut short
 
 
 def _checksum(tensors: dict[str, Tensor], notes: dict[str, Any]) -> str:
@@ -24,12 +25,23 @@ def _checksum(tensors: dict[str, Tensor], notes: dict[str, Any]) -> str:
     return digest.hexdigest()
 
 
-def write(path: Path, tensors: dict[str, Tensor], notes: dict[str, Any]) -> None:
-    """Write in one step, so that an interruption leaves any old file whole."""
+def pack(tensors: dict[str, Tensor], notes: dict[str, Any]) -> bytes:
+    """The contents of a file."""
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     header = {"format": FORMAT, "notes": notes, "sha256": _checksum(plain, notes)}
     # One entry, because safetensors writes several in no fixed order.
-    write_atomically(path, save(plain, {"wmlib": json.dumps(header)}))
+    return save(plain, {"wmlib": json.dumps(header)})
+
+
+def write(path: Path, tensors: dict[str, Tensor], notes: dict[str, Any]) -> None:
+    """Write in one step, so that an interruption leaves any old file whole."""
+    write_atomically(path, pack(tensors, notes))
+
+
+def check_replaceable(path: Path) -> None:
+    """Other libraries give their weights the same names as ours."""
+    if is_foreign(path, MARK, MARK_OFFSET):
+        raise InputError(f"wmlib did not write {path}, so will not replace it. Use another folder.")
 
 
 def read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -12,7 +12,7 @@ from joblib import Parallel, cpu_count, delayed, parallel_config
 from tqdm import tqdm
 
 from wmlib.errors import InputError
-from wmlib.files import PACKAGE, cache_folder, source_digest, write_atomically
+from wmlib.files import PACKAGE, cache_folder, make_folder, source_digest, write_atomically
 
 Record = dict[str, Any]
 TABLES = PACKAGE / "tables"
@@ -34,7 +34,7 @@ class Sweep:
     name: str
     measure: Callable[..., Record]
     configs: Sequence[Record]
-    minutes: float  # roughly, on two cores
+    minutes: float  # an estimate, for two cores
 
     def run(self, workers: int = -1) -> list[Row]:
         """Every row, computing only those that an earlier run did not finish.
@@ -44,6 +44,7 @@ class Sweep:
         results = {index: self._recall(config) for index, config in enumerate(self.configs)}
         todo = [index for index, result in results.items() if result is None]
         if todo:
+            make_folder(cache_folder() / self.name)
             jobs = (delayed(_numbered)(self.measure, index, self.configs[index]) for index in todo)
             finished = Parallel(workers, return_as="generator_unordered", batch_size=1)(jobs)
             done = len(results) - len(todo)
@@ -61,18 +62,7 @@ class Sweep:
 
     def stored(self, folder: Path = TABLES) -> list[Row]:
         """The rows that `wmlib reproduce` wrote."""
-        path = folder / f"{self.name}.jsonl"
-        remedy = f"Run `wmlib reproduce {self.name}` to write it again."
-        try:
-            header, *lines = map(json.loads, path.read_text("utf-8").splitlines())
-            version, count, rows = header["format"], header["rows"], [Row(**x) for x in lines]
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"The table {path} cannot be read ({error}). {remedy}") from None
-        if version != TABLE_FORMAT:
-            raise InputError(f"The table {path} has format {version}: upgrade wmlib to read it.")
-        if count != len(rows):
-            raise InputError(f"The table {path} holds {len(rows)} of its {count} rows. {remedy}")
-        return rows
+        return read_table(self.name, folder)
 
     def _entry(self, config: Record) -> Path:
         study = self.measure.__module__.partition(".")[2].partition(".")[0]
@@ -85,24 +75,46 @@ class Sweep:
         return None
 
 
+def read_table(name: str, folder: Path = TABLES) -> list[Row]:
+    """A stored table's rows. Reading by name imports none of the code that made them."""
+    path = folder / f"{name}.jsonl"
+    remedy = f"Run `wmlib reproduce {name}` to write it again."
+    try:
+        header, *lines = map(json.loads, path.read_text("utf-8").splitlines())
+        if (version := header["format"]) == TABLE_FORMAT:
+            count, rows = header["rows"], [Row(**x) for x in lines]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"The table {path} cannot be read ({error}). {remedy}") from None
+    if version != TABLE_FORMAT:
+        raise InputError(f"The table {path} has format {version}: upgrade wmlib to read it.")
+    if count != len(rows):
+        raise InputError(f"The table {path} holds {len(rows)} of its {count} rows. {remedy}")
+    return rows
+
+
 @contextmanager
 def on_dask(address: str) -> Iterator[None]:
     """Send sweeps to the Dask scheduler at `address`, or to a new cluster if it is "local"."""
     try:
+        import dask
         from distributed import Client
     except ImportError:
         raise InputError('Dask is an extra: run `pip install ".[dask]"` in the checkout.') from None
+    from joblib._dask import DaskDistributedBackend
+
+    class Cluster(DaskDistributedBackend):  # type: ignore[misc]
+        def effective_n_jobs(self, n_jobs: int) -> int:
+            # Told of a single thread, joblib would run the jobs here and not on the cluster.
+            return max(2, super().effective_n_jobs(n_jobs))
+
     try:
-        # Given a single worker, joblib would run the jobs here and not on the cluster.
-        local = {
-            "n_workers": max(2, cpu_count()),
-            "threads_per_worker": 1,
-            "dashboard_address": None,
-        }
-        client = Client(**local) if address == "local" else Client(address, timeout=10)
+        local = {"n_workers": cpu_count(), "threads_per_worker": 1, "dashboard_address": None}
+        # Dask's eager trimming of the heap makes every large array cost fresh pages.
+        with dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}):
+            client = Client(**local) if address == "local" else Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answered at {address!r} ({error}).") from None
-    with client, parallel_config("dask"):
+    with client, parallel_config(Cluster(client=client)):
         yield
 
 

@@ -16,7 +16,7 @@ from wmlib import ball, storage
 from wmlib.ball.instruments import prompt
 from wmlib.ball.mixture import Mixture
 from wmlib.ball.optimiser import orthogonalise
-from wmlib.ball.stored import WEIGHTS
+from wmlib.ball.recipes import WEIGHTS
 from wmlib.ball.vision import Upsample
 from wmlib.errors import InputError
 

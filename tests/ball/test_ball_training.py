@@ -130,6 +130,7 @@ def test_train_then_test_from_the_command_line(tmp_path):
         ("train rnn --device abacus", "cannot be used"),
         ("train rnn -p windw 3", "Did you mean 'window'"),
         ("train rnn -p masses 0.9,1.1", "leaves none"),
+        ("train objects -p window 3", "no effect"),
         ("ball --model nope", "Unknown model"),
         ("ball --episodes 0", "episodes"),
         ("reproduce ball_sedes", "Did you mean 'ball_seeds'"),

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from wmlib.audit import foreign
+from wmlib.ball.arrays import as_numpy
+from wmlib.ball.causal import SPEED_STEPS
 from wmlib.errors import InputError
 from wmlib.lattice.arrays import Bits, Frames
 from wmlib.lattice.models.video import pixel_edit
@@ -39,7 +41,7 @@ class LatticeAdapter:
         history = np.stack(state.frames, axis=1).astype(np.float32, copy=False)
         with foreign.their_code(where):
             output = self.model.predict(history, rng)
-            frame = foreign.as_numpy(output)
+            frame = as_numpy(output)
         expected = state.frames[0].shape
         if frame.dtype.kind not in "buif":
             raise InputError(f"{where}: predict must return numbers (got {type(output).__name__}).")
@@ -71,10 +73,10 @@ class BallAdapter:
     def dream(self, frames: Any, actions: Any, temperature: float = 0.0, seed: int = 0) -> Any:
         shown = frames.shape[1]
         steps = actions.shape[1] - shown + 1
-        test = "cold start" if shown == 1 else "horizon" if steps > 24 else "repaint"
+        test = "cold start" if shown == 1 else "horizon" if steps > SPEED_STEPS else "repaint"
         self.where = f"In the {test} test, dreaming frames {shown} to {shown + steps - 1}"
         with foreign.their_code("dream failed"):
             dream = self.model.dream(
                 frames.copy(), actions.copy(), temperature=temperature, seed=seed
             )
-            return foreign.as_numpy(dream)
+            return as_numpy(dream).copy()  # the model may reuse its buffer

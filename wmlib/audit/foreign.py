@@ -1,20 +1,22 @@
 """Loading and calling code that a reader wrote."""
 
-import importlib.util
+import importlib
 import random
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from wmlib.errors import InputError, unknown
-from wmlib.files import PACKAGE
+from wmlib.files import PACKAGE, as_path
 
 MODULE = "wmlib_audited"  # not the file's own name, which might hide a library
+_last: list[tuple[Path, set[str]]] = []  # the last file's folder, and the modules older than it
 
 
 @contextmanager
@@ -38,28 +40,47 @@ def their_code(where: str) -> Iterator[None]:
 def load(target: str) -> Any:
     """The class that FILE.py:NAME names. The file may import its neighbours."""
     file, _, name = target.rpartition(":")
-    path = Path(file).expanduser().resolve()
+    path = as_path(file).resolve()
     if path.suffix != ".py" or not name.isidentifier():
         raise InputError(f"Name the model as FILE.py:NAME, such as model.py:Mine (got {target!r}).")
-    spec = importlib.util.spec_from_file_location(MODULE, path)
-    if not path.is_file() or spec is None or spec.loader is None:
+    if not path.is_file():
         raise InputError(f"There is no file {file}.")
-    sys.path.insert(0, str(path.parent))
-    module = sys.modules[MODULE] = importlib.util.module_from_spec(spec)
+    _import_from(path.parent)
+    module = sys.modules[MODULE] = ModuleType(MODULE)
+    module.__file__ = str(path)
     with their_code(f"Importing {file}"):
-        spec.loader.exec_module(module)
+        # Not through importlib, whose bytecode cache misses an edit made within the same second.
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
     if not hasattr(module, name):
         classes = (key for key, value in vars(module).items() if isinstance(value, type))
         raise unknown("class", name, classes)
     return getattr(module, name)
 
 
+def _import_from(folder: Path) -> None:
+    """Forget the last file's neighbours, which would stand in for new ones of the same names."""
+    if _last:
+        previous, older = _last.pop()
+        for name, module in list(sys.modules.items()):
+            package = name.partition(".")[0]
+            if package not in older and (spec := getattr(module, "__spec__", None)):
+                home = Path(spec.origin or previous / package)  # a bare folder has no origin
+                if home.with_suffix("").is_relative_to(previous / package) and home.exists():
+                    del sys.modules[name]
+        with suppress(ValueError):
+            sys.path.remove(str(previous))
+    _last.append((folder, set(sys.modules)))
+    sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()
+
+
 def seed_globals(seed: int) -> None:
     """Many models ignore the generator that they are handed, so the global ones are seeded too."""
+    import torch  # even if the model has not yet: it may do so inside a method
+
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
-    if "torch" in sys.modules:
-        sys.modules["torch"].manual_seed(seed)
+    torch.manual_seed(seed)
 
 
 def instance(kind: Any, methods: Sequence[str], seed: int) -> Any:
@@ -73,11 +94,3 @@ def instance(kind: Any, methods: Sequence[str], seed: int) -> Any:
         if not callable(getattr(model, method, None)):
             raise InputError(f"The model needs a method `{method}`.")
     return model
-
-
-def as_numpy(output: Any) -> Any:
-    """A copy of a NumPy or torch result, so that a model may reuse its buffer."""
-    if hasattr(output, "detach"):
-        output = output.detach().cpu()
-        output = (output.float() if output.is_floating_point() else output).numpy()
-    return np.array(output)

@@ -1,6 +1,5 @@
 """What an audit found: as a table, as JSON, and as one HTML file with films."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from wmlib.errors import InputError
-from wmlib.files import PACKAGE, write_atomically
+from wmlib.files import PACKAGE, as_path, is_foreign, make_folder, write_atomically
 
 OPENING = '<!DOCTYPE html>\n<html lang="en"><meta name="generator" content="wmlib audit 1">'
 Rows = Sequence[Sequence[str]]
@@ -19,8 +18,9 @@ def check_destination(path: Path) -> None:
     """An earlier report may be replaced. Nothing else may."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report's name must end in .html (got {path}).")
-    if path.exists() and not (path.is_file() and path.read_bytes().startswith(OPENING.encode())):
+    if is_foreign(path, OPENING.encode()):
         raise InputError(f"{path} exists and is not an audit report. Choose another name.")
+    make_folder(path.parent)
 
 
 class Audit(ABC):
@@ -55,7 +55,7 @@ class Audit(ABC):
 
     def save(self, path: str | Path) -> None:
         """Write one self-contained HTML report. Only an earlier report is ever overwritten."""
-        path = Path(path).expanduser()
+        path = as_path(path)
         check_destination(path)
         title = f"Audit of {escape(self.name)}"
         style = (PACKAGE / "figures" / "book.css").read_text("utf-8")
@@ -106,12 +106,10 @@ class BallAudit(Audit):
     figures: dict[str, dict[str, Any]]
 
     def as_json(self) -> dict[str, Any]:
-        def finite(value: float) -> float | None:
-            return value if math.isfinite(value) else None
+        from wmlib.ball import causal
 
         return {
-            name: {key: finite(x.value) for key, x in figures.items()}
-            | {"intervals": {key: [finite(x.low), finite(x.high)] for key, x in figures.items()}}
+            name: causal.as_json(figures, self.settings.episodes, self.settings.seed)
             for name, figures in self.figures.items()
         }
 

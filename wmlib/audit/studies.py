@@ -1,5 +1,6 @@
-"""The two audits. Each imports its study only when it is run."""
+"""The two audits. The studies are imported only when one is run."""
 
+import os
 from typing import Any
 
 from tqdm import tqdm
@@ -13,7 +14,7 @@ BALL_MODELS = ("rnn", "rnn-blind", "objects")
 
 
 def _resolve(model: Any) -> tuple[Any, str]:
-    kind = foreign.load(model) if isinstance(model, str) else model
+    kind = foreign.load(os.fspath(model)) if isinstance(model, str | os.PathLike) else model
     return kind, str(getattr(kind, "__name__", AUDITED))
 
 
@@ -49,11 +50,11 @@ def audit_ball(model: Any, seed: int = 0, episodes: int = 200) -> Audit:
     settings = ball.Settings.parse({"seed": seed, "episodes": episodes})
     kind, name = _resolve(model)
     adapter = BallAdapter(kind, settings.seed)
+    book = {key: ball.load(key) for key in BALL_MODELS}
     try:
         theirs = ball.causal_tests(adapter, settings.episodes, settings.seed)
     except InputError as error:
         raise InputError(f"{adapter.where}: {error}") from error
-    book = {key: ball.load(key) for key in BALL_MODELS}
     figures = {
         key: ball.causal_tests(m, settings.episodes, settings.seed)
         for key, m in tqdm(book.items(), "the book's models", disable=None)

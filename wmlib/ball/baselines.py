@@ -10,6 +10,7 @@ from wmlib.ball.episodes import render
 from wmlib.ball.inputs import as_prompt
 from wmlib.ball.instruments import apparent_mass, centroid
 from wmlib.errors import InputError
+from wmlib.parameters import checked
 
 # From one frame all fit alike and the first is taken, so it should lie on no axis or diagonal.
 HEADINGS = 0.6 + np.linspace(0, 2 * np.pi, 1440, endpoint=False)
@@ -28,7 +29,7 @@ class Simulator:
     """The true box behind a model's interface. It reads its state from the pixels."""
 
     def __init__(self, world: World = "v2") -> None:
-        self.world = world
+        self.world: World = checked("world", world, World)
 
     def dream(self, frames: Any, actions: Any, temperature: float = 0.0, seed: int = 0) -> Frames:
         """Take the mass from the colour and the heading from the motion, and play the actions."""

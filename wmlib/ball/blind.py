@@ -3,19 +3,22 @@
 Explained in the chapter "Dynamics and controls".
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
-from wmlib.ball.box import BACKGROUND, PADDLE_COLOUR, RED, Frames
+from wmlib.ball.box import BACKGROUND, PADDLE_COLOUR, RED, SIZE, Frames
+from wmlib.ball.inputs import as_frames
 
 NO_BALL = 80  # neither the paddle nor the background has more red than this
 
 
-def repaint_red(frames: Frames) -> Frames:
+def repaint_red(frames: Any) -> Frames:
     """Frames (..., 64, 64, 3) with the ball's coat, whatever it is, replaced by red."""
-    pixels = np.array(frames, dtype=np.uint8, order="C")
+    pixels = np.array(as_frames(frames), order="C")
     palette = np.array([BACKGROUND, PADDLE_COLOUR, RED], dtype=float)
-    _repaint(pixels.reshape(-1, frames.shape[-3] * frames.shape[-2], 3), palette)
+    _repaint(pixels.reshape(-1, SIZE * SIZE, 3), palette)
     return pixels
 
 

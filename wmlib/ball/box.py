@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from wmlib.ball.arrays import as_numbers
 from wmlib.errors import InputError
 from wmlib.parameters import checked
 
@@ -43,7 +44,7 @@ BACKGROUND = (18, 18, 22)
 
 def colour(mass: ArrayLike) -> Frames:
     """The coat of a ball of this mass, (..., 3): piecewise linear in log mass."""
-    masses = np.asarray(mass, dtype=float)
+    masses = as_numbers("mass", mass).astype(float)
     if not np.all((masses >= PAINTABLE[0]) & (masses <= PAINTABLE[1])):
         raise InputError(
             f"mass must lie between {PAINTABLE[0]} and {PAINTABLE[1]} to have a colour"
@@ -55,9 +56,9 @@ def colour(mass: ArrayLike) -> Frames:
 
 def speed(mass: ArrayLike, world: World = "v2") -> Floats:
     """The law: the distance that a ball of this mass travels in a frame."""
-    masses = np.asarray(mass, dtype=float)
-    if not np.all(masses > 0):
-        raise InputError("mass must be above zero")
+    masses = as_numbers("mass", mass).astype(float)
+    if not np.all((masses > 0) & np.isfinite(masses)):
+        raise InputError("mass must be finite and above zero")
     return SPEED / masses if checked("world", world, World) == "v2" else np.full_like(masses, SPEED)
 
 

@@ -4,16 +4,18 @@ Explained in the chapters "Experiment A" to "Experiment C". With the pixel instr
 nothing of a model but `dream`.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from wmlib.ball import estimates
+from wmlib.ball.arrays import as_numbers
 from wmlib.ball.box import BAND, RADIUS, Floats, Integers
-from wmlib.ball.episodes import Episodes, fresh
+from wmlib.ball.episodes import Count, Episodes, fresh
 from wmlib.ball.estimates import Estimate, bootstrap
 from wmlib.ball.instruments import Dreamer, Instrument, dreamed_track, read_track, true_track
 from wmlib.errors import InputError
@@ -114,7 +116,7 @@ class Repaint:
     @property
     def stalled(self) -> Estimate:
         """The share of dreams whose ball stops or is lost."""
-        return estimates.mean((self.dreamed < STALLED).mean(axis=1))
+        return estimates.mean_share((self.dreamed < STALLED).mean(axis=1))
 
 
 def repaint(
@@ -125,11 +127,12 @@ def repaint(
     coats: Sequence[float] = COATS,
 ) -> Repaint:
     """Redraw the warm-up frames in each coat, changing nothing else, and dream again."""
-    if len(set(coats)) < 2:
+    masses = as_numbers("coats", coats).astype(float)
+    if masses.ndim != 1 or len(np.unique(masses)) < 2:
         raise InputError(f"coats must hold two different masses or more (got {coats})")
-    painted = [episodes.repainted(mass) for mass in coats]
+    painted = [episodes.repainted(mass) for mass in masses]
     speeds = [cold_start(model, each, warm_up, instrument).dreamed for each in painted]
-    return Repaint(np.array(coats, dtype=float), np.stack(speeds, axis=1))
+    return Repaint(masses, np.stack(speeds, axis=1))
 
 
 @dataclass(frozen=True)
@@ -157,6 +160,9 @@ class Horizon:
 
     def capped(self, cap: int) -> "Horizon":
         """The same dreams, stopped after `cap` steps."""
+        cap = checked("cap", cap, Count)
+        if cap > self.track.shape[1]:
+            raise InputError(f"cap must not pass the {self.track.shape[1]} steps that were dreamed")
         return Horizon(self.track[:, :cap], self.episodes)
 
     def by_mass(self) -> dict[str, tuple[Estimate, Estimate]]:
@@ -173,6 +179,7 @@ def horizon(
     model: Dreamer, episodes: Episodes, cap: int = 64, instrument: Instrument = "pixels"
 ) -> Horizon:
     """Show 8 frames, then dream `cap` more with the true actions."""
+    cap = checked("cap", cap, Count)
     return Horizon(dreamed_track(model, episodes, WARM_UP, cap, instrument), episodes)
 
 
@@ -180,6 +187,7 @@ def horizon_floor(
     model: Dreamer, episodes: Episodes, cap: int = 64, instrument: Instrument = "pixels"
 ) -> Horizon:
     """The horizon that the instrument gives to the true frames."""
+    cap = checked("cap", cap, Count)
     return Horizon(read_track(model, episodes, WARM_UP, cap, instrument), episodes)
 
 
@@ -192,6 +200,8 @@ def causal_tests(
     model: Dreamer, episodes: int = 200, seed: int = 0, instrument: Instrument = "pixels"
 ) -> dict[str, Estimate]:
     """Every causal test on fresh episodes of world v2. The keys are those of `wmlib ball`."""
+    if isinstance(episodes, Episodes):
+        raise InputError("episodes must be a count here: these tests draw their own")
     count = checked("episodes", episodes, EpisodeCount)
     test = fresh(count, seed=seed)
     cold = cold_start(model, test, 1, instrument)
@@ -212,4 +222,17 @@ def causal_tests(
         "band_error": unseen.error,
         "horizon": reach.capped(64).mean,
         "horizon_150": reach.mean,
+    }
+
+
+def as_json(
+    figures: Mapping[str, Estimate], episodes: int, seed: int, instrument: Instrument = "pixels"
+) -> dict[str, Any]:
+    """The figures of `causal_tests`, and how they were made. JSON has no NaN, so that is null."""
+    plain = {key: [x if math.isfinite(x) else None for x in each] for key, each in figures.items()}
+    return {key: value for key, (value, *_) in plain.items()} | {
+        "intervals": {key: ends for key, (_, *ends) in plain.items()},
+        "instrument": instrument,
+        "episodes": episodes,
+        "seed": seed,
     }

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from wmlib.ball import box
+from wmlib.ball.arrays import as_numbers, as_numpy, is_whole
 from wmlib.ball.box import BAND, MASSES, Booleans, Floats, Frames, Integers, World
 from wmlib.errors import InputError, unknown
 from wmlib.parameters import Whole, checked
@@ -21,6 +22,7 @@ Policy = Literal["sticky", "mixed"]
 Range = tuple[float, float]
 Count = Annotated[Whole, Field(ge=1)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
+Scale = Annotated[float, Field(gt=0, le=100)]
 
 MOST_STATES = 20_000_000  # 0.8 GB
 MOST_FRAMES = 250_000  # 3 GB
@@ -67,10 +69,25 @@ class Episodes:
         return len(self.mass)
 
     def __getitem__(self, which: Any) -> "Episodes":
-        chosen = np.atleast_1d(np.arange(len(self))[which])
+        if not isinstance(which, slice | tuple):
+            index = as_numpy(which)
+            whole_mask = len(self) > 2 and index.shape == self.mass.shape
+            if whole_mask and index.dtype != bool and np.isin(index, (0, 1)).all():
+                raise InputError(
+                    "A 0 or 1 for each episode is ambiguous:"
+                    " convert a mask to bool, or give episodes' numbers to `take`"
+                )
+        return self.take(which)
+
+    def take(self, which: Any) -> "Episodes":
+        """The episodes that NumPy's indexing selects."""
+        chosen = np.ravel(np.arange(len(self))[which])
         return Episodes(*(part[chosen] for part in vars(self).values()))
 
     def __add__(self, other: "Episodes") -> "Episodes":
+        ours, theirs = self.actions.shape[1], other.actions.shape[1]
+        if ours != theirs:
+            raise InputError(f"Episodes of {ours} and of {theirs} steps cannot be joined")
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Episodes(*(np.concatenate(pair) for pair in pairs))
 
@@ -99,12 +116,14 @@ class Episodes:
 
     def window(self, start: ArrayLike, steps: int) -> "Episodes":
         """`steps` steps of each episode, from one first frame or from one for each."""
-        rows, times = (
-            np.arange(len(self))[:, None],
-            np.reshape(start, (-1, 1)) + np.arange(steps + 1),
-        )
-        if times.size and (times.min() < 0 or times.max() > self.actions.shape[1]):
-            raise InputError(f"The window must lie within the {self.actions.shape[1]} steps")
+        first, steps = as_numbers("start", start), checked("steps", steps, Count)
+        if first.shape not in ((), self.mass.shape) or not is_whole(first):
+            raise InputError(f"start must be one whole number or {len(self)}")
+        length = self.actions.shape[1]
+        if steps > length or ((first < 0) | (first > length - steps)).any():
+            raise InputError(f"The window must lie within the {length} steps")
+        rows = np.arange(len(self))[:, None]
+        times = first.astype(int).reshape(-1, 1) + np.arange(steps + 1)
         moves = rows, times[:, :-1]
         return Episodes(
             self.states[rows, times], self.actions[moves], self.contacts[moves], self.mass
@@ -112,7 +131,7 @@ class Episodes:
 
     def repainted(self, mass: ArrayLike) -> "Episodes":
         """The same motion in the coat of another mass: only the frames' colour changes."""
-        masses = np.asarray(mass, dtype=float)
+        masses = as_numbers("mass", mass).astype(float)
         if masses.shape not in ((), self.mass.shape):
             raise InputError(f"mass must be one number or {len(self)} (got shape {masses.shape})")
         box.colour(masses)  # refuses a mass that has none
@@ -126,7 +145,7 @@ class Episodes:
 
 def render(states: ArrayLike, mass: ArrayLike) -> Frames:
     """States (..., 5) as frames (..., 64, 64, 3). `mass` broadcasts against the leading axes."""
-    table = np.asarray(states, dtype=float)
+    table = as_numbers("states", states)
     if table.shape[-1:] != (5,):
         raise InputError(f"states must have the shape (..., 5) (got {table.shape})")
     if table.size // 5 > MOST_FRAMES:
@@ -138,7 +157,7 @@ def render(states: ArrayLike, mass: ArrayLike) -> Frames:
         coats = np.broadcast_to(coats, (*table.shape[:-1], 3))
     except ValueError:
         raise InputError(f"mass {coats.shape[:-1]} does not fit states {table.shape}") from None
-    frames = box.draw(table.reshape(-1, 5).copy(), coats.reshape(-1, 3).copy())
+    frames = box.draw(table.reshape(-1, 5).astype(float, "C"), coats.reshape(-1, 3).copy())
     return frames.reshape(*table.shape[:-1], *frames.shape[1:])
 
 
@@ -161,7 +180,8 @@ def simulate(
     world, policy = checked("world", world, World), checked("policy", policy, Policy)
     if episodes * (steps + 1) > MOST_STATES:
         raise InputError(f"episodes × (steps + 1) must be {MOST_STATES:,} at most")
-    rng = np.random.default_rng([zlib.crc32(stream.encode()), checked("seed", seed, Seed)])
+    stream, seed = checked("stream", stream, str), checked("seed", seed, Seed)
+    rng = np.random.default_rng([zlib.crc32(stream.encode()), seed])
     mass = _draw_masses(rng, episodes, masses, without)
     if world == "v1":
         mass = np.ones(episodes)
@@ -231,10 +251,11 @@ def split(
     scale: float = 1.0,
 ) -> Episodes:
     """One of the study's data sets, "train", "validation", "probe" or "band", times `scale`."""
-    if name not in SPLITS:
+    if str(name) not in SPLITS:
         raise unknown("split", name, SPLITS)
+    scale = checked("scale", scale, Scale)
     if name == "band":
-        masses, without = without or BAND, None
+        masses, without = BAND if without is None else without, None
     shared: dict[str, Any] = {"world": world, "masses": masses, "without": without, "seed": seed}
     first, *rest = (
         simulate(round(scale * count), steps, policy=policy, stream=f"{name} {policy}", **shared)
@@ -255,7 +276,7 @@ def fresh(
 
     The policy is sticky: the mixed policy follows the ball, so its actions would leak the future.
     """
-    steps, stream = WARM_UP_START + 220, "test" if without else "test, whole range"
+    steps, stream = WARM_UP_START + 220, "test, whole range" if without is None else "test"
     return simulate(
         episodes, steps, world=world, masses=masses, without=without, seed=seed, stream=stream
     )

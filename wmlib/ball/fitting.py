@@ -82,7 +82,6 @@ def fit(module: nn.Module, loss: Loss, steps: int, rate: float, stage: Stage) ->
     """Train `module` in place, with a learning rate that warms up and then falls to zero."""
     if stage.checkpoint is None:
         return _descend(module, loss, steps, rate, stage)
-    stage.checkpoint.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(stage.checkpoint.with_suffix(".lock")):  # two models may share one V
         return _descend(module, loss, steps, rate, stage)
 

@@ -38,7 +38,7 @@ class NearestCase:
         if steps > self.train.actions.shape[1]:
             raise InputError(f"No training episode is {steps} steps long")
         unlike = np.abs(np.log(apparent_mass(last)[:, None] / self.train.mass))
-        cases = self.train[unlike.argmin(axis=1)]
+        cases = self.train.take(unlike.argmin(axis=1))
         apart = np.linalg.norm(cases.positions[:, :-steps] - centroid(last)[:, None], axis=-1)
         return cases.window(apart.argmin(axis=1), steps).frames(1)
 

@@ -12,8 +12,8 @@ from numba import njit
 
 from wmlib.ball import box
 from wmlib.ball.box import SIZE, Floats, Frames
-from wmlib.ball.episodes import WARM_UP_START, Count, Episodes, render, split
-from wmlib.ball.inputs import as_frames
+from wmlib.ball.episodes import WARM_UP_START, Count, Episodes, Seed, render, split
+from wmlib.ball.inputs import Temperature, as_dream, as_frames, check_dream_size
 from wmlib.errors import InputError, RunError
 from wmlib.parameters import checked
 
@@ -105,15 +105,24 @@ def _neighbours(model: "Model") -> "KNeighborsRegressor":
     return neighbours.fit(z.reshape(-1, z.shape[-1]), places.reshape(-1, 3))
 
 
+def _lengths(episodes: Episodes, warm_up: int, steps: int) -> tuple[int, int]:
+    """`warm_up` and `steps` as integers, once the episodes are known to be long enough."""
+    if not isinstance(episodes, Episodes) or len(episodes) == 0:
+        found = "none" if isinstance(episodes, Episodes) else type(episodes).__name__
+        raise InputError(f"A test needs episodes, such as ball.fresh(200) (got {found})")
+    warm_up, steps = checked("warm_up", warm_up, Count), checked("steps", steps, Count)
+    needed, length = WARM_UP_START + warm_up - 1 + steps, episodes.actions.shape[1]
+    if length < needed:
+        raise InputError(
+            f"This test needs episodes of {needed} steps or more (got {length}): see ball.simulate"
+        )
+    return warm_up, steps
+
+
 def prompt(episodes: Episodes, warm_up: int, steps: int) -> tuple[Frames, box.Integers]:
     """What a model is given in a test: warm-up frames from frame 20, and the true actions."""
-    warm_up, steps = checked("warm_up", warm_up, Count), checked("steps", steps, Count)
+    warm_up, steps = _lengths(episodes, warm_up, steps)
     stop = WARM_UP_START + warm_up
-    if len(episodes) == 0 or episodes.actions.shape[1] < stop - 1 + steps:
-        raise InputError(
-            f"This test needs episodes of {stop - 1 + steps} steps or more"
-            f" (got {len(episodes)} of {episodes.actions.shape[1]})"
-        )
     actions = episodes.actions[:, WARM_UP_START : stop - 1 + steps].copy()
     return episodes.frames(WARM_UP_START, stop), actions
 
@@ -129,6 +138,12 @@ def dreamed_frames(
     """Any model's dream of each episode, checked and rounded, (E, steps, 64, 64, 3)."""
     if not callable(getattr(model, "dream", None)):
         raise InputError(f"A model needs a dream method (got {model!r}): see ball.load.")
+    if isinstance(model, type):
+        raise InputError(f"Give a model, not its class: {model.__name__}().")
+    warm_up, steps = _lengths(episodes, warm_up, steps)
+    check_dream_size(len(episodes), steps)
+    temperature = checked("temperature", temperature, Temperature)
+    seed = checked("seed", seed, Seed)
     frames, actions = prompt(episodes, warm_up, steps)
     scene = f"The dream of {steps} frames after {warm_up}"
     try:
@@ -137,7 +152,7 @@ def dreamed_frames(
         raise
     except Exception as error:
         raise RunError(f"{scene} raised {type(error).__name__}: {error}") from error
-    dream = as_frames(dream, scene, rounding=True)
+    dream = as_dream(scene, dream)
     if dream.shape[:-3] != (len(episodes), steps):
         raise InputError(
             f"{scene} must be {(len(episodes), steps, SIZE, SIZE, 3)} (got {dream.shape})"
@@ -161,8 +176,9 @@ def dreamed_track(
 ) -> Floats:
     """Where the dreamed ball is at each step, (E, steps, 2). NaN where it is lost."""
     instrument = checked("instrument", instrument, Instrument)
+    warm_up, steps = _lengths(episodes, warm_up, steps)
     tracks = []
-    for seed, batch in enumerate(batches(episodes, checked("steps", steps, Count))):
+    for seed, batch in enumerate(batches(episodes, max(warm_up, steps))):
         if instrument == "pixels":
             tracks.append(centroid(dreamed_frames(model, batch, warm_up, steps, temperature, seed)))
         else:
@@ -178,6 +194,7 @@ def read_track(
 ) -> Floats:
     """The instrument's floor: what it reads from the true frames that a dream stands in for."""
     instrument = checked("instrument", instrument, Instrument)
+    warm_up, steps = _lengths(episodes, warm_up, steps)
     start, tracks = WARM_UP_START + warm_up, []
     for batch in batches(episodes, steps):
         frames = batch.frames(start, start + steps)

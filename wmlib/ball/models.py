@@ -11,16 +11,16 @@ from torch import Tensor, nn
 
 from wmlib import storage
 from wmlib.ball.blind import repaint_red
-from wmlib.ball.box import SIZE, Floats, Frames, Integers
+from wmlib.ball.box import SIZE, Floats, Frames
 from wmlib.ball.dynamics import MDNRNN
 from wmlib.ball.episodes import Seed
 from wmlib.ball.inputs import FRAME, Temperature, as_actions, as_frames, as_latents, as_prompt
 from wmlib.ball.keypoints import LOOKS, PLACES, Keypoints
 from wmlib.ball.motion import Motion
-from wmlib.ball.recipes import RECIPES, Recipe
-from wmlib.ball.stored import WEIGHTS
+from wmlib.ball.recipes import RECIPES, WEIGHTS, Recipe
 from wmlib.ball.vision import LATENTS, VAE
 from wmlib.errors import InputError, unknown
+from wmlib.files import as_path, make_folder, write_atomically
 from wmlib.parameters import checked
 
 FILE = "model.safetensors"
@@ -79,11 +79,15 @@ class Model(nn.Module):
         return self.dynamics.imagine(*seen, temperature, generator).numpy()
 
     @torch.no_grad()
-    def watch(self, z: Floats, actions: Integers) -> tuple[Floats, Floats]:
+    def watch(self, z: Any, actions: Any) -> tuple[Floats, Floats]:
         """After each latent (B, T, D) and action (B, T): h (B, T, 256), and the contact logit."""
         if not isinstance(self.dynamics, MDNRNN):
             raise InputError("Only the rnn models have a recurrent state h and a contact head.")
-        h, _ = self.dynamics.observe(torch.tensor(z), torch.tensor(actions))
+        z = as_latents(z, self.latents)
+        actions = as_actions(actions, z.shape[:-1])
+        if actions.shape != z.shape[:-1]:
+            raise InputError(f"actions must be {z.shape[:-1]} for these z (got {actions.shape})")
+        h, _ = self.dynamics.observe(torch.from_numpy(z), torch.from_numpy(actions))
         return h.numpy(), self.dynamics.contact(h).squeeze(-1).numpy()
 
     def stored_state(self) -> dict[str, Tensor]:
@@ -91,11 +95,18 @@ class Model(nn.Module):
         state = self.state_dict()
         return {name: x.half() if x.numel() > 20_000 else x for name, x in state.items()}
 
-    def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write `folder`/model.safetensors, replacing any that is there."""
+    def packed(self) -> bytes:
+        """The contents of this model's file."""
         notes = {"recipe": self.recipe.model_dump(), "seed": self.seed, "command": self.command}
-        storage.write(Path(folder) / FILE, self.stored_state(), notes)
-        return Path(folder) / FILE
+        return storage.pack(self.stored_state(), notes)
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write `folder`/model.safetensors. Only an earlier model of wmlib's is ever replaced."""
+        path = as_path(folder) / FILE
+        make_folder(path.parent)
+        storage.check_replaceable(path)
+        write_atomically(path, self.packed())
+        return path
 
 
 @torch.no_grad()
@@ -114,13 +125,13 @@ def load(name: str | os.PathLike[str]) -> Model:
     """A model that ships with the book, by name, or the one in a folder from `wmlib train`."""
     if not isinstance(name, str | os.PathLike):
         raise unknown("model", name, RECIPES)
-    path = WEIGHTS / name if isinstance(name, str) and name in RECIPES else Path(name).expanduser()
+    path = WEIGHTS / name if isinstance(name, str) and name in RECIPES else as_path(name)
     if path.is_dir():
         path /= FILE
         if not path.exists():
             raise InputError(f"{path.parent} holds no {FILE}: `wmlib train` writes one.")
     elif not path.exists():
-        if path.name != str(name):
+        if name != path.name:
             raise InputError(f"There is no model at {path}.")
         raise unknown("model", name, RECIPES)
     tensors, notes = storage.read(path)

@@ -6,10 +6,16 @@ from pydantic import Field, field_validator, model_validator
 
 from wmlib.ball.box import BAND, MASSES, World
 from wmlib.ball.episodes import Range, check_masses
-from wmlib.errors import unknown
+from wmlib.errors import InputError, unknown
+from wmlib.files import PACKAGE
 from wmlib.parameters import Parameters, Whole
 
 Steps = Annotated[Whole, Field(ge=1, le=1_000_000)]
+WEIGHTS = PACKAGE / "ball" / "weights"  # a folder for each named model
+ONLY_FOR = {
+    "rnn": {"window", "kept", "components", "posterior_noise"},
+    "objects": {"history_noise"},
+}
 
 
 class Recipe(Parameters):
@@ -21,26 +27,30 @@ class Recipe(Parameters):
     vision_world: World | None = None  # where V trains, if not in `world`
     masses: Range = MASSES
     without: Range | None = BAND
-    episodes: Annotated[Whole, Field(ge=3, le=10_000)] = (
-        450  # the size of the training split, for M
-    )
+    episodes: Annotated[Whole, Field(ge=3, le=10_000)] = 450  # in the training split, for M
     vision_steps: Steps = 3000
     dynamics_steps: Steps = 5000
-    # rnn only
     window: Annotated[Whole, Field(ge=1, le=200)] = 10
     kept: Annotated[Whole, Field(ge=0, le=200)] = 4  # latents that restart a dream's memory, or 0
     components: Annotated[Whole, Field(ge=1, le=100)] = 5
     posterior_noise: Annotated[float, Field(ge=0, le=10)] = 0.5  # 0 trains M on posterior means
-    # objects only
     history_noise: Annotated[float, Field(ge=0, le=10)] = 0.1  # pixels
+
+    @field_validator("without", "vision_world", mode="before")
+    @classmethod
+    def _none_from_text(cls, value: Any) -> Any:
+        return None if isinstance(value, str) and value.lower() == "none" else value
 
     @field_validator("masses", "without", mode="before")
     @classmethod
-    def _from_text(cls, value: Any) -> Any:
-        """On the command line a range is `0.7,1.4`, or `none`."""
-        if not isinstance(value, str):
+    def _range_from_text(cls, value: Any) -> Any:
+        """On the command line a range is `0.7,1.4`."""
+        if not isinstance(value, str) or value.lower() == "none":
             return value
-        return None if value.lower() == "none" else value.strip("()[] ").split(",")
+        ends = value.strip("()[] ").replace(",", " ").split()
+        if len(ends) != 2:
+            raise ValueError("must be two masses, such as 0.7,1.4")
+        return ends
 
     @model_validator(mode="after")
     def _leaves_some_masses(self) -> Self:
@@ -49,7 +59,11 @@ class Recipe(Parameters):
 
     def but(self, **changes: Any) -> "Recipe":
         """This recipe with some settings changed, and checked."""
-        return Recipe(**self.model_dump() | changes)
+        recipe = Recipe(**self.model_dump() | changes)
+        for architecture, names in ONLY_FOR.items():
+            if architecture != recipe.architecture and (idle := sorted(names & changes.keys())):
+                raise InputError(f"{idle[0]} has no effect here: only {architecture} models use it")
+        return recipe
 
     def tiny(self) -> "Recipe":
         """This recipe cut down to a few seconds, for tests and debugging."""
@@ -73,6 +87,6 @@ def recipe_for(name: str | Recipe) -> Recipe:
     """The recipe of a named model."""
     if isinstance(name, Recipe):
         return name
-    if name not in RECIPES:
+    if str(name) not in RECIPES:
         raise unknown("model", name, RECIPES)
     return RECIPES[name]

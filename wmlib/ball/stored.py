@@ -1,22 +1,15 @@
 """Stored tables of trained models: how they are declared, and how their rows are read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from joblib import Parallel, delayed
-
 from wmlib.ball.estimates import Estimate, over_seeds
-from wmlib.ball.recipes import RECIPES, Recipe
+from wmlib.ball.recipes import Recipe
 from wmlib.errors import unknown
-from wmlib.files import PACKAGE
 from wmlib.sweeps import Record, Sweep
 
 if TYPE_CHECKING:
     from wmlib.ball.models import Model
-
-WEIGHTS = PACKAGE / "ball" / "weights"
 
 
 def job(label: str, recipe: Recipe, seed: int) -> Record:
@@ -59,19 +52,3 @@ class Table:
     def mean(self, label: str, key: str) -> Estimate:
         """The mean of the seeds, with its interval over seeds."""
         return over_seeds([estimate.value for estimate in self.seeds(label, key)])
-
-
-@dataclass(frozen=True)
-class Weights:
-    """The part of `wmlib reproduce` that trains seed 0 of every named model."""
-
-    name: str = "ball_weights"
-    minutes: float = 10
-
-    def store(self, workers: int = -1, folder: Path = WEIGHTS) -> None:
-        """Write each model to a folder of its name."""
-        Parallel(workers)(delayed(_ship)(name, folder) for name in RECIPES)
-
-
-def _ship(name: str, folder: Path) -> None:
-    trained(RECIPES[name].model_dump(), 0).save(folder / name)

@@ -25,11 +25,12 @@ def audit(study: str, target: str, seed: str, as_json: bool, out: Path | None) -
     """
     from wmlib.audit import audit_ball, audit_lattice
     from wmlib.audit.results import check_destination
+    from wmlib.files import as_path
     from wmlib.parameters import Whole, checked
 
     number = checked("seed", seed, Whole)
     if out:
-        out = out.expanduser().absolute()  # the model may change directory
+        out = as_path(out).absolute()  # the model may change directory
         check_destination(out)
     # From here on, even C code and child processes print to standard error.
     with os.fdopen(os.dup(1), "w", encoding="utf-8") as results:

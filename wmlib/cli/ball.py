@@ -1,17 +1,17 @@
 """`wmlib ball` and `wmlib train`."""
 
 import json
-import math
 import os
 import shlex
 import time
-from contextlib import suppress
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from wmlib.cli import options
-from wmlib.errors import InputError
+
+if TYPE_CHECKING:
+    from wmlib.ball.instruments import Instrument
 
 SHOWN = {
     "cold_start_r": "cold start: r",
@@ -39,23 +39,22 @@ SHOWN = {
     "--instrument", type=click.Choice(["pixels", "probe"]), default="pixels", show_default=True
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON, keyed by model.")
-def ball(names: tuple[str, ...], seed: str, episodes: str, instrument: str, as_json: bool) -> None:
+def ball(
+    names: tuple[str, ...], seed: str, episodes: str, instrument: "Instrument", as_json: bool
+) -> None:
     """Run the causal tests on the ball models, with 95% intervals."""
     from tqdm import tqdm
 
     from wmlib import ball as study
+    from wmlib.ball import causal
 
     settings = study.Settings.parse({"seed": seed, "episodes": episodes})
     chosen = names or [name for name, recipe in study.RECIPES.items() if recipe.world == "v2"]
     models = {name: study.load(name) for name in chosen}
     results = {}
     for name, model in tqdm(models.items(), "models"):
-        figures = study.causal_tests(model, settings.episodes, settings.seed, instrument)  # type: ignore[arg-type]
-        results[name] = {
-            **{key: x.value if math.isfinite(x.value) else None for key, x in figures.items()},
-            "intervals": {key: [x.low, x.high] for key, x in figures.items()},
-            **{"instrument": instrument, "episodes": settings.episodes, "seed": settings.seed},
-        }
+        figures = study.causal_tests(model, settings.episodes, settings.seed, instrument)
+        results[name] = causal.as_json(figures, settings.episodes, settings.seed, instrument)
         if not as_json:
             with tqdm.external_write_mode():
                 click.echo(f"{name} (read by {instrument}, {settings.episodes} episodes)")
@@ -67,23 +66,13 @@ def ball(names: tuple[str, ...], seed: str, episodes: str, instrument: str, as_j
         click.echo(json.dumps(results))
 
 
-def make_folder(folder: Path) -> None:
-    """Find out now, and not after minutes of work, whether results can be written there."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"The folder {folder} cannot be made ({error.strerror}).") from None
-    if not os.access(folder, os.W_OK):
-        raise InputError(f"The folder {folder} is read-only.")
-
-
 @click.command()
 @click.argument("name")
 @click.option("--seed", default="0", metavar="N", show_default=True, help="Of data and weights.")
 @click.option("--device", default="cpu", show_default=True, help="A torch device, such as cuda.")
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
     help="The folder for the weights.  [default: trained/NAME-seedN]",
 )
 @options.parameters
@@ -93,7 +82,7 @@ def train(
     name: str,
     seed: str,
     device: str,
-    out: Path | None,
+    out: str | None,
     parameters: dict[str, str],
     tiny: bool,
     force: bool,
@@ -105,28 +94,24 @@ def train(
     """
     from wmlib.ball import Settings
     from wmlib.ball.recipes import recipe_for
+    from wmlib.files import as_path
 
     number = Settings.parse({"seed": seed}).seed
     recipe = (recipe_for(name).tiny() if tiny else recipe_for(name)).but(**parameters)
-    from wmlib.ball import models, training
+    from wmlib.ball import training  # torch is slow to import, so the checks above come first
 
-    out = out or Path("trained") / f"{name}-seed{number}"
-    if (out / models.FILE).exists() and not force:
-        raise InputError(f"{out} already holds a model. Give another --out, or --force.")
+    folder = as_path(out or f"trained/{name}-seed{number}")
     training.usable_device(device)
-    make_folder(out)
-    start, checkpoints = time.monotonic(), out / ".wmlib-checkpoints"
-    model = training.train(recipe, number, device, checkpoints)
-    words = [word for pair in parameters.items() for word in ("-p", *pair)] + ["--tiny"] * tiny
-    model.command = shlex.join(["wmlib", "train", name, "--seed", str(number), *words])
-    model.save(out)
-    with suppress(OSError):
-        for file in checkpoints.glob("[VM]-*"):
-            file.unlink()
-        checkpoints.rmdir()
+    words = [word for pair in parameters.items() for word in ("-p", *pair)]
+    words += ["--tiny"] * tiny + ["--device", device] * (device != "cpu")
+    start = time.monotonic()
+    with training.reserved(folder, replace=force) as checkpoints:
+        model = training.train(recipe, number, device, checkpoints)
+        model.command = shlex.join(["wmlib", "train", name, "--seed", str(number), *words])
+        model.save(folder)
     click.echo(f"Trained {name} in {time.monotonic() - start:.0f} s. To test it:", err=True)
-    click.echo(f"  wmlib ball --model {shlex.quote(os.path.join('.', out))}", err=True)  # noqa: PTH118
-    click.echo(out)
+    click.echo(f"  wmlib ball --model {shlex.quote(os.path.join('.', folder))}", err=True)  # noqa: PTH118
+    click.echo(folder)
 
 
 COMMANDS = [ball, train]

@@ -8,9 +8,7 @@ from typing import Protocol
 
 import click
 
-from wmlib.cli.ball import make_folder
 from wmlib.errors import InputError, unknown
-from wmlib.files import PACKAGE
 
 
 class Part(Protocol):
@@ -18,7 +16,7 @@ class Part(Protocol):
 
     @property
     def minutes(self) -> float:
-        """Roughly how long it takes on two cores."""
+        """An estimate of how long it takes on two cores."""
 
     def store(self, workers: int = ..., folder: Path = ...) -> None:
         """Make it, resuming if it can, and write it to the package or to `folder`."""
@@ -35,14 +33,16 @@ def all_parts() -> dict[str, Part]:
 
 @click.command()
 @click.argument("names", nargs=-1, metavar="[NAME]...")
-@click.option("--list", "only_list", is_flag=True, help="Only list the parts, with their times.")
+@click.option(
+    "--list", "only_list", is_flag=True, help="Only list the parts, with estimated times."
+)
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
     help="Write to this new or empty folder, and leave the package as it is.",
 )
 @click.option("--dask", metavar="ADDRESS", help="Run on this Dask scheduler, or on `local`.")
-def reproduce(names: tuple[str, ...], only_list: bool, out: Path | None, dask: str | None) -> None:
+def reproduce(names: tuple[str, ...], only_list: bool, out: str | None, dask: str | None) -> None:
     """Regenerate the shipped weights and stored tables, or only those named.
 
     A name may also be a prefix, such as `ball`. An interrupted run resumes.
@@ -54,10 +54,11 @@ def reproduce(names: tuple[str, ...], only_list: bool, out: Path | None, dask: s
         if not matches:
             raise unknown("part", name, parts)
         chosen |= matches
-    if not only_list:
-        _check_destination(out)
+    folder = None if only_list else _destination(out)
     for name, part in chosen.items():
-        click.echo(f"{name:<24} about {part.minutes:g} minutes on two cores", err=not only_list)
+        click.echo(
+            f"{name:<24} estimated minutes on two cores: {part.minutes:g}", err=not only_list
+        )
     if only_list:
         return
     from wmlib.sweeps import on_dask
@@ -65,15 +66,22 @@ def reproduce(names: tuple[str, ...], only_list: bool, out: Path | None, dask: s
     with on_dask(dask) if dask else nullcontext():
         for name, part in chosen.items():
             start = time.monotonic()
-            part.store(folder=out) if out else part.store()
+            part.store(folder=folder) if folder else part.store()
             click.echo(f"Wrote {name} in {(time.monotonic() - start) / 60:.1f} minutes.")
 
 
-def _check_destination(out: Path | None) -> None:
+def _destination(out: str | None) -> Path | None:
+    """The folder to write to, or None for the package, once it is known to be usable."""
+    from wmlib.files import PACKAGE, as_path, cache_folder, make_folder
+
+    make_folder(cache_folder())
     if out is None:
-        if not os.access(PACKAGE, os.W_OK):
+        shipped = [*PACKAGE.rglob("*.jsonl"), *PACKAGE.rglob("*.safetensors")]
+        if not all(os.access(path.parent, os.W_OK) for path in shipped):
             raise InputError("The package's folder is read-only: give --out.")
-    elif out.exists() and any(out.iterdir()):
+        return None
+    folder = as_path(out)
+    make_folder(folder)
+    if any(folder.iterdir()):
         raise InputError(f"{out} is not empty. Give a new folder: finished work is cached anyway.")
-    else:
-        make_folder(out)
+    return folder
