@@ -12,6 +12,12 @@ class RunError(RuntimeError):
     """Work began and could not finish. The message says where it stopped."""
 
 
+def expect(name: str, value: object, kind: type) -> None:
+    """Refuse a mix-up of our own objects, such as a study in place of its settings."""
+    if not isinstance(value, kind):
+        raise InputError(f"{name} must be a {kind.__name__} (got {type(value).__name__}).")
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the likeliest correction."""
     choices = list(known)

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from wmlib.errors import InputError
+
 
 def mean_interval(values: ArrayLike) -> tuple[Any, Any]:
     """Student's t interval for the mean along the first axis."""
@@ -24,13 +26,16 @@ def share_interval(outcomes: ArrayLike) -> tuple[float, float]:
 
 
 def interval(values: ArrayLike) -> tuple[float, float]:
-    """The interval for a share, if `values` are Boolean, and otherwise for a mean."""
+    """The interval for a share, if `values` are Booleans or the integers 0 and 1, else a mean's."""
     runs = np.asarray(values)
-    return share_interval(runs) if runs.dtype == np.bool_ else mean_interval(runs)
+    if runs.ndim != 1 or len(runs) < 2 or not np.isfinite(runs).all():
+        raise InputError(f"An interval needs a list of two or more finite values (got {runs}).")
+    share = runs.dtype.kind in "biu" and np.isin(runs, (0, 1)).all()
+    return share_interval(runs) if share else mean_interval(runs)
 
 
 def estimate(values: ArrayLike, form: str = ".2f") -> str:
     """A mean or share with its interval and sample size, for prose."""
     runs = np.asarray(values)
-    mean, start, end = (format(x, form).replace("-", "−") for x in (runs.mean(), *interval(runs)))
+    start, end, mean = (format(x, form).replace("-", "−") for x in (*interval(runs), runs.mean()))
     return f"{mean} (95% interval {start} to {end}, n\u00a0=\u00a0{len(runs)})"

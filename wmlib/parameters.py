@@ -1,6 +1,7 @@
 """Checked, frozen settings, whether they come from Python or from `-p NAME VALUE`."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import cache
 from typing import Annotated, Any, Self
@@ -12,6 +13,8 @@ from wmlib.errors import InputError, unknown
 
 def _as_number(value: Any) -> Any:
     """Let `1e3` stand for 1000, and stop True from standing for 1."""
+    if getattr(value, "ndim", None) == 0:  # a scalar of NumPy's or torch's
+        value = value.item()
     if isinstance(value, bool):
         raise ValueError("must be a whole number, not true or false")
     if isinstance(value, str):
@@ -43,6 +46,14 @@ def checked(name: str, value: Any, kind: Any) -> Any:
         return _adapter(kind).validate_python(value)
     except ValidationError as error:
         raise _explain(error, name) from None
+
+
+def whole(name: str, value: Any, low: int, high: int) -> int:
+    """`value` as an int from `low` to `high`."""
+    with suppress(ValidationError):
+        if low <= (number := _adapter(Whole).validate_python(value)) <= high:
+            return number
+    raise InputError(f"{name} must be a whole number from {low:,} to {high:,} (got {value!r}).")
 
 
 class Parameters(BaseModel):

@@ -60,7 +60,7 @@ def test_an_empty_batch_gives_an_empty_film():
         (lambda: draw_state(np.full((2, 2), 65), 0), "from 0 to 64"),
         (lambda: draw_state(np.full((2, 2), -1), 0), "from 0 to 64"),
         (lambda: draw_state(np.full((2, 2), 0.5), 0), "whole particle counts"),
-        (lambda: draw_state(np.full((2, 2), np.nan), 0), "whole particle counts"),
+        (lambda: draw_state(np.full((2, 2), np.nan), 0), "a NaN"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(call, cause):

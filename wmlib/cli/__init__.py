@@ -19,6 +19,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly, as `wmlib lattice --json | head` expects
+        except MemoryError:
+            click.echo("Error: out of memory. Try smaller parameters.", err=True)
+            ctx.exit(1)
         except (InputError, RunError, OSError) as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2 if isinstance(error, InputError) else 1)

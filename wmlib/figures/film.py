@@ -56,6 +56,10 @@ def _scene(name: str, films: Films) -> dict[str, Any]:
     shapes = {array.shape for array in arrays}
     if len(shapes) != 1 or arrays[0].ndim not in (3, 4) or arrays[0].shape[3:] not in ((), (3,)):
         raise InputError(f"Films must share a shape, (T, h, w) or (T, h, w, 3) (got {shapes}).")
+    if not arrays[0].size or any(
+        x.ndim == 4 and x.dtype.kind == "f" and x.max() <= 1 for x in arrays
+    ):
+        raise InputError("A film needs a frame, and its colours must run from 0 to 255.")
     return {
         "name": name,
         "shape": arrays[0].shape,
@@ -80,7 +84,7 @@ def player(
     `top` is the brightest count. With `difference`, count films can be shown minus the first
     panel. The scenes are a menu named `choice`, or a `slider`, and open at number `first`.
     """
-    nested = all(isinstance(value, Mapping) for value in films.values())
+    nested = bool(films) and all(isinstance(value, Mapping) for value in films.values())
     scenes: Any = films if nested else {"": films}
     shown = [_scene(name, panels) for name, panels in scenes.items()]
     config = {

@@ -10,6 +10,7 @@ from wmlib.figures.plots import figure, pictures
 from wmlib.figures.style import INK, MODELS
 from wmlib.lattice import Scene, Study
 from wmlib.lattice.arrays import Bits, Frames
+from wmlib.parameters import whole
 
 HEADINGS = ((1, 0), (0, -1), (-1, 0), (0, 1))  # (x, y) for each channel, with y downward
 
@@ -39,8 +40,10 @@ def films(
     study: Study, scene: str | Scene, models: Sequence[str], run: int = 0
 ) -> dict[str, Frames]:
     """One run of a scene: the truth, then each model's version of it."""
+    models = [models] if isinstance(models, str) else models
     runs = {model: study.run(model, scene) for model in models}
     truth = runs[models[0]].scene.truth
+    run = whole("run", run, -len(truth), len(truth) - 1)
     return {"truth": truth[run]} | {model: made.frames[run] for model, made in runs.items()}
 
 

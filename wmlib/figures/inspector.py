@@ -7,8 +7,8 @@ from wmlib.figures.images import summary
 from wmlib.figures.page import Html
 from wmlib.figures.style import SMOKE
 from wmlib.lattice import Study
-from wmlib.lattice.arrays import whole
 from wmlib.lattice.models.contexts import CONTEXTS
+from wmlib.parameters import whole
 
 REACH = 3  # blocks shown on each side of the one that was asked about
 

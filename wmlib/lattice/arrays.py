@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wmlib.errors import InputError
+from wmlib.parameters import whole
 
 Bits = NDArray[np.bool_]
 Frames = NDArray[Any]  # particle counts: unsigned integers, or floats from a model that averages
@@ -15,6 +16,7 @@ Integers = NDArray[np.int64]
 MAX_VALUES = 2**31  # in any one state batch or film: thirty-two states of 4096 x 4096
 MAX_STEPS = 10**9
 MAX_BLOCK = 64
+MAX_MODEL_BLOCK = 8  # recall sums squared counts in 32 bits
 
 
 def check_size(what: str, values: int) -> None:
@@ -22,19 +24,15 @@ def check_size(what: str, values: int) -> None:
         raise InputError(f"{what} would hold {values:,} values; the limit is {MAX_VALUES:,}.")
 
 
-def whole(name: str, value: Any, low: int, high: int) -> int:
-    """`value` as an int. Floats such as 1e3 pass when they are whole."""
-    number = value[()] if isinstance(value, np.ndarray) else value
-    is_number = isinstance(number, int | float | np.integer | np.floating)
-    if not is_number or isinstance(number, bool) or not low <= number <= high or number % 1:
-        raise InputError(f"{name} must be a whole number from {low:,} to {high:,} (got {value!r}).")
-    return int(number)
+def as_generator(rng: np.random.Generator | int) -> np.random.Generator:
+    """`rng` itself, or a generator that it seeds."""
+    return np.random.default_rng(whole("rng", rng, 0, 2**128) if np.isscalar(rng) else rng)
 
 
 def as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
     try:
         array = np.asarray(values)
-    except ValueError as error:
+    except (ValueError, RuntimeError) as error:  # torch raises the second
         raise InputError(f"{name} is not a rectangular array: {error}") from None
     if array.dtype.kind not in "buif":
         raise InputError(f"{name} must be an array of numbers (got dtype {array.dtype}).")
@@ -59,16 +57,21 @@ def as_state(state: ArrayLike) -> Bits:
     return _as_bits("state", array)
 
 
+def as_sites(name: str, sites: ArrayLike, state: Bits) -> Bits:
+    """A Boolean mask over the sites of `state`."""
+    array = as_numbers(name, sites)
+    if array.shape != state.shape[-2:]:
+        raise InputError(
+            f"{name} must have shape {state.shape[-2:]}, as the state's rows and "
+            f"columns do (got {array.shape})."
+        )
+    return _as_bits(name, array)
+
+
 def as_walls(walls: ArrayLike | None, state: Bits) -> Bits | None:
     if walls is None:
         return None
-    array = as_numbers("walls", walls)
-    if array.shape != state.shape[-2:]:
-        raise InputError(
-            f"walls must have shape {state.shape[-2:]}, as the state's rows and "
-            f"columns do (got {array.shape})."
-        )
-    mask = _as_bits("walls", array)
+    mask = as_sites("walls", walls, state)
     trapped = state.reshape(-1, *mask.shape).any(axis=0) & mask
     if trapped.any():
         row, column = np.argwhere(trapped)[0]
@@ -84,11 +87,19 @@ def count_type(block: int) -> np.dtype[Any]:
     return np.min_scalar_type(4 * block * block)
 
 
-def as_counts(name: str, frames: ArrayLike, block: int) -> Frames:
-    """Pictures (..., h, w) as contiguous whole counts, each of which fits its block."""
+def as_frames(name: str, frames: ArrayLike) -> Frames:
+    """Pictures (..., h, w) of finite numbers."""
     array = as_numbers(name, frames)
     if array.ndim < 2 or 0 in array.shape[-2:]:
         raise InputError(f"{name} must have shape (..., rows, columns) (got {array.shape}).")
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise InputError(f"{name} must not hold a NaN or an infinity.")
+    return array
+
+
+def as_counts(name: str, frames: ArrayLike, block: int) -> Frames:
+    """Pictures (..., h, w) as contiguous whole counts, each of which fits its block."""
+    array = as_frames(name, frames)
     capacity = 4 * block * block
     in_range = not array.size or 0 <= array.min() <= array.max() <= capacity
     if not in_range or (array.dtype.kind == "f" and (array % 1).any()):

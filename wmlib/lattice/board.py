@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from wmlib.errors import expect
 from wmlib.lattice import measures
 from wmlib.lattice.predictions import PREDICTIONS, WORLDS
 from wmlib.lattice.settings import Filming
@@ -79,11 +80,13 @@ def _play_ahead(study: Study) -> None:
 
     # The training videos and the scenes are made first, since both halves use them.
     work = study.videos.size * 64 + sum(study.scene(name).truth.size for name in SCENES)
-    in_parallel(lambda part: [half() for half in (from_pictures, the_rest)[part]], 2, work)
+    halves = [from_pictures, the_rest]
+    in_parallel(lambda part: [half() for half in halves[part]], 2, work)
 
 
 def scoreboard(study: Study) -> Scoreboard:
     """Judge all twelve predictions."""
+    expect("study", study, Study)
     _play_ahead(study)
     verdicts = {name: prediction.judge(study) for name, prediction in PREDICTIONS.items()}
     backward = [study.twin(name) for name in ("V1", "V2")]

@@ -13,15 +13,17 @@ from wmlib.lattice.arrays import (
     Floats,
     Frames,
     as_counts,
+    as_generator,
+    as_numbers,
     as_state,
     as_walls,
     check_size,
     count_type,
-    whole,
 )
 from wmlib.lattice.kernels import kernel
 from wmlib.lattice.packed import Packed
 from wmlib.lattice.threads import in_parallel
+from wmlib.parameters import whole
 
 STEPS_PER_FRAME = 2
 
@@ -63,13 +65,13 @@ def render(state: ArrayLike, block: int = 4) -> Frames:
 def draw_state(picture: ArrayLike, rng: np.random.Generator | int, block: int = 4) -> Bits:
     """A state that renders to `picture`, drawn uniformly from all such states."""
     block = whole("block", block, 1, MAX_BLOCK)
+    check_size("The state", as_numbers("picture", picture).size * 4 * block * block)
     counts = as_counts("picture", picture, block)
     *batch, rows, columns = counts.shape
-    check_size("The state", counts.size * 4 * block * block)
     state = np.zeros((*batch, 4, rows * block, columns * block), np.bool_)
     channel, row, column = np.indices((4, block, block)).reshape(3, -1)
     offsets = (channel * rows * block + row) * columns * block + column
-    generator = np.random.default_rng(rng)
+    generator = as_generator(rng)
     for frame, sites in zip(
         counts.reshape(-1, rows, columns), state.reshape(-1, *state.shape[-3:]), strict=True
     ):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wmlib.errors import expect
 from wmlib.lattice import measures
 from wmlib.lattice.predictions import WALL_FRAME
 from wmlib.lattice.settings import HEALED_FRAME, HOLE_FRAME
@@ -25,6 +26,7 @@ class Card:
 
 def card(study: Study, model: str) -> Card:
     """Put a model of `study`, registered or added, through every scenario."""
+    expect("study", study, Study)
     runs = {scene: study.run(model, scene) for scene in ("replay", "held_out", "word", "slit")}
     scores = {scene: measures.accuracy(run) for scene, run in runs.items()}
     plain, slit = runs["held_out"], runs["slit"]

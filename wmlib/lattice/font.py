@@ -4,8 +4,10 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from wmlib.errors import InputError
+from wmlib.errors import InputError, expect
 from wmlib.lattice.arrays import Bits
+
+MAX_LETTERS = 200  # more than the widest frame holds
 
 _SHEET = """
 .###. ####. .###. ####. ##### ##### .###. #...# .###. ..### #...# #.... #...#
@@ -34,7 +36,10 @@ _GLYPHS = dict(zip(ascii_uppercase, _SHAPES, strict=True)) | {" ": (".....",) * 
 
 def lettering(text: str) -> Bits:
     """The 7-row mask of `text`, with one empty column between letters."""
+    expect("A word", text, str)
     letters = text.strip().upper()
+    if len(letters) > MAX_LETTERS:
+        raise InputError(f"A word may have {MAX_LETTERS} letters (got {len(letters):,}).")
     if not letters or set(letters) - set(_GLYPHS):
         raise InputError(f"A word needs letters from A to Z, and may have spaces (got {text!r}).")
     rows = (".".join(_GLYPHS[letter][row] for letter in letters) for row in range(7))

@@ -7,8 +7,9 @@ a torus. Row 0 is the top, so north is row - 1.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wmlib.lattice.arrays import MAX_STEPS, Bits, as_state, as_walls, whole
+from wmlib.lattice.arrays import MAX_STEPS, Bits, as_state, as_walls
 from wmlib.lattice.packed import Packed
+from wmlib.parameters import whole
 
 EAST, NORTH, WEST, SOUTH = range(4)
 

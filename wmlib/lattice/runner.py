@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
-from wmlib.lattice.arrays import Bits, Frames
+from wmlib.errors import InputError, expect
+from wmlib.lattice.arrays import Bits, Frames, as_generator
 from wmlib.lattice.scenarios import Scene
 from wmlib.lattice.settings import HOLE_FRAME
 
@@ -15,6 +16,7 @@ State = TypeVar("State")
 Notes = dict[str, Any]  # what a model records about one step: arrays with one row a run
 
 
+@runtime_checkable
 class Model(Protocol[State]):
     """A predictor with explicit state: a microstate for a world model, frames for a video model."""
 
@@ -42,6 +44,12 @@ class Run:
     notes: Notes  # name -> (runs, predicted frames, ...)
     last: Any  # the model's state at the last frame
 
+    def note(self, name: str) -> Frames:
+        """One of the notes, which only some models keep."""
+        if name not in self.notes:
+            raise InputError(f"This run's model keeps no note called {name!r}.")
+        return self.notes[name]
+
 
 def unroll(
     model: Model[State], scene: Scene, rng: np.random.Generator
@@ -58,9 +66,15 @@ def unroll(
 
 def run(model: Model[State], scene: Scene, rng: np.random.Generator | int = 0) -> Run:
     """Play `scene` with `model`."""
+    expect("scene", scene, Scene)
+    if isinstance(model, type) or not isinstance(model, Model):
+        raise InputError(
+            f"model must be an object with given, start, step, edit and picture (got {model!r}). "
+            "For a class with fit and predict, use wmlib.audit."
+        )
     frames = [scene.truth[:, frame] for frame in range(model.given - 1)]
     history = defaultdict(list)
-    for state, notes in unroll(model, scene, np.random.default_rng(rng)):
+    for state, notes in unroll(model, scene, as_generator(rng)):
         frames.append(model.picture(state))
         for name, value in notes.items():
             history[name].append(value)

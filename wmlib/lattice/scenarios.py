@@ -2,20 +2,34 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field, FiniteFloat
 
-from wmlib.errors import InputError
-from wmlib.lattice.arrays import Bits, Floats, Frames, as_state, as_walls, check_size, whole
+from wmlib.errors import InputError, expect
+from wmlib.lattice.arrays import (
+    MAX_STEPS,
+    Bits,
+    Floats,
+    Frames,
+    as_sites,
+    as_state,
+    as_walls,
+    check_size,
+)
 from wmlib.lattice.camera import STEPS_PER_FRAME, film
 from wmlib.lattice.font import lettering
 from wmlib.lattice.gas import evolve, reverse
 from wmlib.lattice.settings import HOLE_FRAME, RUNS, Filming
 from wmlib.lattice.threads import in_parallel
+from wmlib.parameters import checked, whole
 
 BACKGROUND_DENSITY = (0.04, 0.12)
 BLOB_DENSITY = (0.5, 0.8)
 BLOB_RADIUS = (8, 20)
+WORD = "WORLD"
+Radius = Annotated[FiniteFloat, Field(gt=0)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +45,10 @@ class Scene:
     walls: Bits | None = None
     hole: Bits | None = None  # (H, W): the sites that are emptied at HOLE_FRAME
     backward: bool = False  # whether `states` have had the reversal applied
+    text: str = WORD  # the letters that `measures.legibility` looks for
 
     def __post_init__(self) -> None:
+        expect("settings", self.settings, Filming)
         states, size = as_state(self.states), self.settings.size
         if states.shape[1:] != (4, size, size) or not len(states):
             raise InputError(
@@ -41,6 +57,10 @@ class Scene:
             )
         object.__setattr__(self, "states", states)
         object.__setattr__(self, "walls", as_walls(self.walls, states))
+        if self.hole is not None:
+            object.__setattr__(self, "hole", as_sites("hole", self.hole, states))
+            if self.settings.frames <= HOLE_FRAME:
+                raise InputError(f"The hole is made at frame {HOLE_FRAME}: the film is too short.")
 
     @cached_property
     def truth(self) -> Frames:
@@ -55,27 +75,25 @@ class Scene:
 
     def states_at(self, frame: int) -> Bits:
         """The true states at `frame`, had there been no hole."""
-        return evolve(self.states, STEPS_PER_FRAME * frame, self.walls)
+        steps = STEPS_PER_FRAME * whole("frame", frame, 0, MAX_STEPS // STEPS_PER_FRAME)
+        return evolve(self.states, steps, self.walls)
 
     def with_hole(
         self, centre: tuple[float, float] | None = None, radius: float | None = None
     ) -> "Scene":
         """These runs with a disk emptied: by default in the middle, with radius size / 8."""
         size = self.settings.size
-        radius = size / 8 if radius is None else radius
-        centre = ((size - 1) / 2,) * 2 if centre is None else centre
-        if self.settings.frames <= HOLE_FRAME:
-            raise InputError(f"The hole is made at frame {HOLE_FRAME}: the film is too short.")
-        if not radius > 0 or not np.isfinite(centre).all():
-            raise InputError(
-                f"A hole needs a finite centre and a positive radius (got {centre} and {radius})."
-            )
-        return replace(self, hole=disk(size, np.array(centre), radius))
+        reach = size / 8 if radius is None else checked("radius", radius, Radius)
+        middle = ((size - 1) / 2,) * 2 if centre is None else centre
+        place = checked("centre", middle, tuple[FiniteFloat, FiniteFloat])
+        return replace(self, hole=disk(size, np.array(place), reach))
 
     def reversed(self) -> "Scene":
         """These runs from their last frame back to their first."""
+        if self.hole is not None:
+            raise InputError("A scene with a hole cannot be reversed: its particles are gone.")
         last = reverse(self.states_at(self.settings.frames - 1))
-        return Scene(f"{self.name} reversed", last, self.settings, self.walls, backward=True)
+        return replace(self, name=f"{self.name} reversed", states=last, backward=True)
 
 
 def disk(size: int, centre: Floats, radius: float) -> Bits:
@@ -91,8 +109,9 @@ def fill(density: Frames, rng: np.random.Generator) -> Bits:
 
 def blob_states(settings: Filming, stream: str, count: int) -> Bits:
     """States from the training distribution. A larger `count` extends a smaller one."""
+    expect("settings", settings, Filming)
     size = settings.size
-    count = whole("count", count, 1, 2**20)
+    count = whole("runs", count, 1, 2**20)
     check_size("The states", count * 4 * size * size)
     states = np.empty((count, 4, size, size), np.bool_)
 
@@ -115,6 +134,7 @@ def training(settings: Filming) -> Scene:
 
 def replay(settings: Filming) -> Scene:
     """The first training videos themselves."""
+    expect("settings", settings, Filming)
     return Scene("replay", blob_states(settings, "training", min(RUNS, settings.videos)), settings)
 
 
@@ -123,8 +143,9 @@ def held_out(settings: Filming, runs: int = RUNS, name: str = "held_out") -> Sce
     return Scene(name, blob_states(settings, name, runs), settings)
 
 
-def word_box(settings: Filming, text: str = "WORLD") -> tuple[tuple[slice, slice], Bits]:
+def word_box(settings: Filming, text: str = WORD) -> tuple[tuple[slice, slice], Bits]:
     """The block rows and columns that the word occupies, and its letters inside that box."""
+    expect("settings", settings, Filming)
     letters = lettering(text)
     height, width = letters.shape
     if width > settings.blocks:
@@ -133,13 +154,13 @@ def word_box(settings: Filming, text: str = "WORLD") -> tuple[tuple[slice, slice
     return (slice(top, top + height), slice(left, left + width)), letters
 
 
-def word(settings: Filming, text: str = "WORLD") -> Scene:
+def word(settings: Filming, text: str = WORD) -> Scene:
     """Dense gas in the shape of a word, on a thin background."""
     box, letters = word_box(settings, text)
     density = np.full((settings.blocks,) * 2, 0.05)
     density[box][letters] = 0.8
     state = fill(_sites(density, settings), settings.stream("word"))
-    return Scene("word", state[None], settings)
+    return Scene("word", state[None], settings, text=text)
 
 
 def slit_room(settings: Filming) -> int:
@@ -149,6 +170,7 @@ def slit_room(settings: Filming) -> int:
 
 def wall_blocks(settings: Filming, top: int | None = None) -> Bits:
     """A closed wall down the first block column, and one down the middle with a slit at `top`."""
+    expect("settings", settings, Filming)
     blocks, room = settings.blocks, slit_room(settings)
     top = room // 2 if top is None else whole("top", top, 0, room)
     walls = np.zeros((blocks, blocks), np.bool_)

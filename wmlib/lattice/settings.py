@@ -6,6 +6,7 @@ from zlib import crc32
 import numpy as np
 from pydantic import Field, model_validator
 
+from wmlib.lattice.arrays import MAX_MODEL_BLOCK
 from wmlib.parameters import Parameters, Whole
 
 RUNS = 20  # in the replay scenario, and in the held-out one
@@ -23,7 +24,7 @@ class Filming(Parameters):
     videos: Annotated[Whole, Field(ge=1, le=20_000)] = 200
     size: Annotated[Whole, Field(ge=8, le=1024)] = 128
     frames: Annotated[Whole, Field(ge=3, le=1000)] = 30
-    block: Annotated[Whole, Field(ge=1, le=8)] = 4
+    block: Annotated[Whole, Field(ge=1, le=MAX_MODEL_BLOCK)] = 4
 
     @property
     def blocks(self) -> int:

@@ -1,25 +1,28 @@
 """The gas's speed of sound, measured from a standing wave. See the chapter "The world"."""
 
+from typing import Annotated
+
 import numpy as np
+from pydantic import Field
 from scipy.optimize import curve_fit
 
-from wmlib.errors import InputError
-from wmlib.lattice.arrays import Floats
+from wmlib.lattice.arrays import Floats, as_generator
 from wmlib.lattice.camera import STEPS_PER_FRAME, film
 from wmlib.lattice.scenarios import fill
+from wmlib.parameters import checked
 
 WAVELENGTH = 256
 FRAMES = 400
+Density = Annotated[float, Field(ge=0.01, le=0.99)]  # beyond these, the grain drowns the ripple
 
 
 def sound_speed(density: float, rng: np.random.Generator | int) -> float:
     """Sites per micro-step, from how fast a gentle ripple on `density` per bit oscillates."""
-    if not 0 < density < 1:
-        raise InputError(f"density must lie between 0 and 1 (got {density}).")
+    density = checked("density", density, Density)
     wavenumber = 2 * np.pi / WAVELENGTH
     ripple = np.cos(wavenumber * np.arange(WAVELENGTH))
     profile = density + 0.2 * min(density, 1 - density) * ripple
-    state = fill(np.tile(profile, (WAVELENGTH, 1)), np.random.default_rng(rng))
+    state = fill(np.tile(profile, (WAVELENGTH, 1)), as_generator(rng))
     height = film(state, FRAMES).sum(axis=1) @ ripple.reshape(-1, 4).mean(axis=1)
     times = STEPS_PER_FRAME * np.arange(FRAMES)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from wmlib.errors import InputError, unknown
+from wmlib.errors import InputError, expect, unknown
 from wmlib.lattice import runner, scenarios
 from wmlib.lattice.arrays import Frames
 from wmlib.lattice.camera import STEPS_PER_FRAME
@@ -37,6 +37,7 @@ SCENES: dict[str, Callable[["Study"], Scene]] = {
 
 
 def _label(name: str) -> str:
+    expect("A model's name", name, str)
     return name.replace("'", "′").replace("’", "′")  # few keyboards have the prime
 
 
@@ -44,6 +45,8 @@ class Study:
     """`Study(seed=0, videos=200, size=128, frames=30, block=4)`; the defaults are registered."""
 
     def __init__(self, settings: Filming | None = None, /, **parameters: Any) -> None:
+        if settings is not None and not isinstance(settings, Filming):
+            raise InputError(f"Name each parameter, as in Study(seed=1) (got {settings!r}).")
         if settings is None or parameters:
             settings = Settings(**(dict(settings or {}) | parameters))
         self.settings: Filming = settings
@@ -65,7 +68,7 @@ class Study:
         name = _label(name)
         if name not in self._models:
             if name not in MODELS:
-                raise unknown("model", name, MODELS)
+                raise unknown("model", name, MODELS | self._models)
             self._models[name] = MODELS[name](self)
         return self._models[name]
 
@@ -104,6 +107,7 @@ class Study:
             run = runner.run(self.model(model), scene, self.settings.stream(model, scene.name))
             run.frames.flags.writeable = False
             return run
+        expect("A scenario's name", scene, str)
         if (model, scene) not in self._runs:
             self._runs[model, scene] = self.run(model, self.scene(scene))
         return self._runs[model, scene]

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wmlib.errors import expect
 from wmlib.lattice.arrays import Frames
 from wmlib.lattice.settings import Filming
 from wmlib.lattice.study import Study
@@ -79,6 +80,7 @@ class Prediction:
     clauses: tuple[Clause, ...]
 
     def judge(self, study: Study) -> "Verdict":
+        expect("study", study, Study)
         readings = {clause.key: clause.read(study) for clause in self.clauses}
         return Verdict(self, study.settings, readings)
 

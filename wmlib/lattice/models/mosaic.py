@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wmlib.errors import InputError
-from wmlib.lattice.arrays import Frames, whole
+from wmlib.lattice.arrays import Frames
 from wmlib.lattice.models.contexts import CONTEXTS, ContextIndex, Keys, context_keys, level_table
 from wmlib.lattice.models.video import Pair, TwoFrameModel
 from wmlib.lattice.runner import Notes, Run
@@ -36,7 +36,7 @@ class Mosaic(TwoFrameModel):
     cost_unit = "context look-ups"
 
     def __init__(self, videos: ArrayLike, block: int = 4) -> None:
-        super().__init__(videos, whole("block", block, 1, 8))
+        super().__init__(videos, block)
         self.levels = level_table(self.block)
         self.outcomes = np.ascontiguousarray(self.videos[:, 2:])  # one for each example
         self._indexes: dict[int, ContextIndex] = {}
@@ -83,7 +83,7 @@ class Mosaic(TwoFrameModel):
 
     def attribute(self, run: Run) -> Attribution:
         """The training example behind each block of a run that this model made."""
-        example, context = run.notes["example"], run.notes["context"]
+        example, context = run.note("example"), run.note("context")
         outcomes = self.outcomes.reshape(-1)
         peers, crowd = np.empty((2, *example.shape), np.uint32)
         for kind in range(context.max() + 1):

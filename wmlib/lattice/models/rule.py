@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from wmlib.lattice.arrays import MAX_STEPS, Bits, as_state, whole
+from wmlib.lattice.arrays import MAX_STEPS, Bits, as_state
 from wmlib.lattice.gas import evolve
 from wmlib.lattice.kernels import Bytes, kernel
 from wmlib.lattice.models.world import Microstate, World
 from wmlib.lattice.threads import in_parallel
+from wmlib.parameters import whole
 
 ENTRIES = 2**16
 UNSEEN = 16  # its four low bits are clear, so an unseen entry gives an empty site

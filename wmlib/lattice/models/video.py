@@ -4,14 +4,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wmlib.errors import InputError
-from wmlib.lattice.arrays import Bits, Frames, as_counts
+from wmlib.lattice.arrays import MAX_MODEL_BLOCK, Bits, Frames, as_counts
 from wmlib.lattice.scenarios import Scene
+from wmlib.parameters import whole
 
 Pair = tuple[Frames, Frames]  # the previous frames and the current ones, each (runs, h, w)
 
 
 def as_videos(videos: ArrayLike, block: int) -> Frames:
-    counts = as_counts("videos", videos, block)
+    counts = as_counts("videos", videos, whole("block", block, 1, MAX_MODEL_BLOCK))
     if counts.ndim != 4 or len(counts) < 1 or counts.shape[1] < 3:
         raise InputError(
             "videos must have shape (videos, frames, rows, columns), with at least one video and "
@@ -36,7 +37,7 @@ class TwoFrameModel:
 
     def __init__(self, videos: ArrayLike, block: int = 4) -> None:
         self.videos = as_videos(videos, block)
-        self.block = block
+        self.block = int(block)
 
     def start(self, scene: Scene, rng: np.random.Generator) -> Pair:
         shape, block = scene.truth.shape[2:], scene.settings.block

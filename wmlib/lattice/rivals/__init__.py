@@ -1,9 +1,10 @@
 """Opponents that the registration did not include. See the chapter "Rivals". All exploratory."""
 
-from wmlib.errors import InputError
+from wmlib.errors import InputError, expect
 from wmlib.lattice.rivals.linear import Linear
 from wmlib.lattice.rivals.simple import Ensemble, Repeat
 from wmlib.lattice.study import Study
+from wmlib.parameters import checked
 
 __all__ = ["MEANS", "PARTICLES", "SAMPLES", "Ensemble", "Linear", "Repeat", "add_rivals"]
 
@@ -17,6 +18,8 @@ def add_rivals(study: Study, retrain: bool = False) -> Study:
     """Add every rival to `study`. The networks are trained on the headline run's videos."""
     from wmlib.lattice.rivals import trained  # imports torch
 
+    expect("study", study, Study)
+    retrain = checked("retrain", retrain, bool)
     if study.settings.block != 4:
         raise InputError(f"The networks need block 4 (got {study.settings.block}).")
     study.add("repeat", Repeat())

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from wmlib.lattice.arrays import Bits, Frames, whole
+from wmlib.lattice.arrays import Bits, Frames
 from wmlib.lattice.camera import STEPS_PER_FRAME
 from wmlib.lattice.gas import evolve
 from wmlib.lattice.models.video import pixel_edit
 from wmlib.lattice.models.world import Microstate, WorldFromPicture
 from wmlib.lattice.runner import Notes
 from wmlib.lattice.scenarios import Scene
+from wmlib.parameters import whole
 
 
 class Repeat:
