@@ -3,7 +3,11 @@
 import os
 import subprocess
 import sys
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 ROOT = Path(__file__).parents[1]
 
@@ -17,3 +21,23 @@ def python(*arguments, cwd=None, **environment):
 
 def wmlib(*arguments, **options):
     return python("-m", "wmlib", *arguments, **options)
+
+
+@contextmanager
+def killed_once(ready, *arguments, **options):
+    """Start Python, enter when `ready()` is true, and then kill it with all that it started."""
+    command = [sys.executable, *map(str, arguments)]
+    process = subprocess.Popen(command, **options)
+    family = []
+    try:
+        while not ready():
+            assert process.poll() is None, "it ended before it could be killed"
+            time.sleep(0.05)
+        yield
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            family = psutil.Process(process.pid).children(recursive=True)
+        for member in (process, *family):
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        process.wait()

@@ -8,7 +8,7 @@ import pytest
 from filelock import FileLock
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from tests.programs import ROOT, wmlib
+from tests.programs import ROOT, killed_once, python, wmlib
 from wmlib.errors import InputError, RunError
 from wmlib.publish import site
 from wmlib.publish.chapters import plan, select
@@ -54,6 +54,7 @@ def test_a_build_uses_parameters_keeps_foreign_files_and_survives_failures(sourc
     assert contents(source) == before
 
     (html / "CNAME").write_text("mine")
+    (html / ".git/refs").mkdir(parents=True)
     good = contents(html)
     write_chapter(source, "two", "1 / 0")
     with pytest.raises(RunError, match=r"chapter two failed .* ZeroDivisionError"):
@@ -69,7 +70,46 @@ def test_a_build_uses_parameters_keeps_foreign_files_and_survives_failures(sourc
     html.rename(out / ".wmlib-work/previous")  # as if killed between the two renames
     site.build(["one"], {}, out, source)
     assert (html / "CNAME").read_text() == "mine"
+    assert (html / ".git/refs").is_dir()
     assert "headline" not in (html / "book/one.html").read_text()
+
+
+BUILD = """
+import resource, sys
+from pathlib import Path
+from wmlib.publish import site
+source, out, most_bytes = sys.argv[1:]
+resource.setrlimit(resource.RLIMIT_FSIZE, (int(most_bytes),) * 2)
+site.build(["two"], {}, Path(out), Path(source))
+"""
+
+
+@pytest.mark.full
+def test_the_last_good_site_survives_a_rival_a_kill_and_a_full_disk(source, tmp_path):
+    out, started = tmp_path / "out", tmp_path / "started"
+    good = contents(site.build(["one"], {}, out, source))
+
+    write_chapter(source, "two", f"import time; open({str(started)!r}, 'w'); time.sleep(600)")
+    stalled = killed_once(started.exists, "-c", BUILD, source, out, -1)
+    with stalled, pytest.raises(RunError, match="Another build"):
+        site.build(["one"], {}, out, source)
+    assert contents(out / "html") == good
+
+    write_chapter(source, "two", "print('recovered')")
+    for most_bytes in (5_000, 300_000):  # too little for our own copies, and then for Sphinx's
+        assert "File too large" in python("-c", BUILD, source, out, most_bytes).stderr
+        assert contents(out / "html") == good
+    assert python("-c", BUILD, source, out, -1).returncode == 0
+    assert "recovered" in (out / "html/book/two.html").read_text()
+
+
+def test_an_out_that_cannot_hold_the_site_is_refused(source, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match="cannot be made"):
+        site.build([], {}, tmp_path / "file", source)
+    (tmp_path / "html").symlink_to(source)
+    with pytest.raises(InputError, match="is a link"):
+        site.build([], {}, tmp_path, source)
 
 
 def test_a_folder_that_is_not_our_site_is_left_alone(source, tmp_path):

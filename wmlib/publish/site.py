@@ -14,7 +14,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from wmlib.errors import InputError, RunError
-from wmlib.files import PACKAGE, write_atomically
+from wmlib.files import PACKAGE, as_path, make_folder, write_atomically
 from wmlib.publish.chapters import IN_CHECKOUT, SOURCE, Chapter, plan, select
 from wmlib.publish.execute import described, execute
 
@@ -30,14 +30,12 @@ def build(
 ) -> Path:
     """Run the named chapters, or all, and build out/html. Others keep their committed outputs."""
     chapters = plan(select(names, source), parameters or {})
-    out = out.expanduser().resolve()
+    out = as_path(out).resolve()
     if out.is_relative_to((source / "book").resolve()):
         raise InputError(f"--out must lie outside the book's sources (got {out}).")
-    if out.exists() and not out.is_dir():
-        raise InputError(f"--out must be a folder, and {out} is a file.")
     site, work = out / "html", out / ".wmlib-work"
     _foreign_files(site)
-    work.mkdir(parents=True, exist_ok=True)
+    make_folder(work)
     stage, previous = work / "stage", work / "previous"
     try:
         with FileLock(work / "lock", timeout=0):
@@ -73,12 +71,15 @@ def _discard(*folders: Path) -> None:
 
 
 def _listing(folder: Path) -> set[str]:
+    """Every file and link under `folder`."""
     entries = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
     return {path.relative_to(folder).as_posix() for path in entries}
 
 
 def _foreign_files(site: Path) -> set[str]:
     """The files in `site` that no build wrote. A folder that is not a built site is refused."""
+    if site.is_symlink():
+        raise InputError(f"{site} is a link, which a build would replace. Use another --out.")
     if not site.exists() or (site.is_dir() and not any(site.iterdir())):
         return set()
     try:
@@ -139,6 +140,9 @@ def _swap(fresh: Path, site: Path, previous: Path) -> None:
             raise RunError(f"The site needs {site / name}, which wmlib did not write. Move it.")
         (fresh / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(site / name, fresh / name, follow_symlinks=False)
+    for folder, inner, files in os.walk(site):
+        if not inner and not files:  # a .git in the site needs its empty folders
+            (fresh / Path(folder).relative_to(site)).mkdir(parents=True, exist_ok=True)
     if site.exists():
         site.rename(previous)
     fresh.rename(site)
