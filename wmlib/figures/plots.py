@@ -23,7 +23,7 @@ WIDTH = 4.2  # inches: on a phone, 9-point labels are then 10 pixels high
 
 
 def figure(
-    rows: int = 1, columns: int = 1, width: float = WIDTH, height: float = 2.9, **options: Any
+    rows: int = 1, columns: int = 1, width: float = WIDTH, height: float = 3.1, **options: Any
 ) -> tuple[Figure, Any]:
     """A figure and its axes, narrow enough to be read on a phone."""
     mpl.rcParams.update(PLOT_SETTINGS)

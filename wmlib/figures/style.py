@@ -23,7 +23,7 @@ MODELS = {
     "V2b": ("backward mosaic, V2b", "#D55E00"),
     "repeat": ("repeat", "#999999"),
     "ensemble": ("mean of 12 W′", "#222255"),
-    "linear map": ("linear map", "#225522"),
+    "linear map": ("linear map", "#337755"),
     "network": ("network", "#785EF0"),
     "one-frame network": ("one-frame network", "#EE99AA"),
     "sampling network": ("sampling network", "#AA3377"),

@@ -48,8 +48,8 @@ def registered(prediction: Prediction, settings: Filming) -> Html:
     rows = [
         (c.description, c.requirement(settings).replace(" ", "\u00a0")) for c in prediction.clauses
     ]
-    clauses = "this clause" if len(rows) == 1 else f"these {len(rows)} clauses"
-    summary = f"Registered with {prediction.confidence:.0%} confidence, as {clauses}."
+    clauses = "clause" if len(rows) == 1 else f"{len(rows)} clauses"
+    summary = f"Registered with {prediction.confidence:.0%} confidence. See its {clauses}."
     return fold(summary, table(["Clause", "Needs"], rows))
 
 
