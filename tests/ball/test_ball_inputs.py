@@ -74,6 +74,11 @@ def test_frames_are_checked_alike_everywhere(read):
         read(np.moveaxis(FRAMES, -1, 2))
 
 
+def test_masses_read_in_groups_keep_their_order(monkeypatch):
+    monkeypatch.setattr("wmlib.ball.instruments.FRAMES_A_CALL", 3)
+    assert ball.apparent_mass(FRAMES) == pytest.approx(np.tile(FEW.mass, (2, 1)).T, rel=0.006)
+
+
 class Rescaled:
     def __init__(self, change):
         self.change = change

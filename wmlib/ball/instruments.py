@@ -62,6 +62,12 @@ def apparent_mass(frames: Any) -> Floats:
     """The mass (...) whose coat is nearest the colour at the ball's centre. NaN with no ball."""
     pixels = as_frames(frames)
     flat = pixels.reshape(-1, SIZE, SIZE, 3)
+    # Each frame is scored against every coat, which for many frames at once would take gigabytes.
+    groups = np.split(flat, range(FRAMES_A_CALL, len(flat), FRAMES_A_CALL))
+    return np.concatenate([_nearest_mass(group) for group in groups]).reshape(pixels.shape[:-3])
+
+
+def _nearest_mass(flat: Frames) -> Floats:
     x, y = centroid(flat).T
     near = np.arange(-2, 3)
     rows, columns = (
@@ -73,9 +79,7 @@ def apparent_mass(frames: Any) -> Floats:
     coats = box.colour(masses).astype(np.float32)
     scores = 2 * patch.mean(axis=(1, 2), dtype=np.float32) @ coats.T - (coats**2).sum(axis=1)
     best = scores >= scores.max(axis=1, keepdims=True, initial=-np.inf) - 0.1  # coats repeat
-    return np.where(np.isnan(x), np.nan, best @ masses / best.sum(axis=1)).reshape(
-        pixels.shape[:-3]
-    )
+    return np.where(np.isnan(x), np.nan, best @ masses / best.sum(axis=1))
 
 
 def probe(model: Any, z: Floats) -> Floats:
