@@ -63,10 +63,10 @@ def test_a_damaged_table_is_refused(tmp_path, damage, cause):
         SQUARES.stored(tmp_path)
 
 
-def test_a_table_is_read_by_name_without_torch():
-    code = "from wmlib.sweeps import read_table; print(len(read_table('lattice_network')))"
-    done = python("-c", f"{code}; import sys; print('torch' in sys.modules)")
-    assert done.stdout.split() == ["9", "False"]
+def test_reading_a_table_needs_no_torch():
+    code = "import sys, wmlib.ball.parts as p; print(len(p.PARTS['ball_objects'].stored()))"
+    done = python("-c", f"{code}; print('torch' in sys.modules)")
+    assert done.stdout.split() == ["6", "False"]
 
 
 def test_two_workers_give_the_stored_rows():

@@ -62,7 +62,19 @@ class Sweep:
 
     def stored(self, folder: Path = TABLES) -> list[Row]:
         """The rows that `wmlib reproduce` wrote."""
-        return read_table(self.name, folder)
+        path = folder / f"{self.name}.jsonl"
+        remedy = f"Run `wmlib reproduce {self.name}` to write it again."
+        try:
+            header, *lines = map(json.loads, path.read_text("utf-8").splitlines())
+            if (version := header["format"]) == TABLE_FORMAT:
+                count, rows = header["rows"], [Row(**x) for x in lines]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"The table {path} cannot be read ({error}). {remedy}") from None
+        if version != TABLE_FORMAT:
+            raise InputError(f"The table {path} has format {version}: upgrade wmlib to read it.")
+        if count != len(rows):
+            raise InputError(f"The table {path} holds {len(rows)} of its {count} rows. {remedy}")
+        return rows
 
     def _entry(self, config: Record) -> Path:
         study = self.measure.__module__.partition(".")[2].partition(".")[0]
@@ -73,23 +85,6 @@ class Sweep:
         with suppress(FileNotFoundError, ValueError):  # a damaged entry is computed again
             return json.loads(self._entry(config).read_text("utf-8"))
         return None
-
-
-def read_table(name: str, folder: Path = TABLES) -> list[Row]:
-    """A stored table's rows. Reading by name imports none of the code that made them."""
-    path = folder / f"{name}.jsonl"
-    remedy = f"Run `wmlib reproduce {name}` to write it again."
-    try:
-        header, *lines = map(json.loads, path.read_text("utf-8").splitlines())
-        if (version := header["format"]) == TABLE_FORMAT:
-            count, rows = header["rows"], [Row(**x) for x in lines]
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"The table {path} cannot be read ({error}). {remedy}") from None
-    if version != TABLE_FORMAT:
-        raise InputError(f"The table {path} has format {version}: upgrade wmlib to read it.")
-    if count != len(rows):
-        raise InputError(f"The table {path} holds {len(rows)} of its {count} rows. {remedy}")
-    return rows
 
 
 @contextmanager
