@@ -12,11 +12,18 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.programs import wmlib
 from wmlib import ball, lattice
+from wmlib.figures.plots import DPI
 from wmlib.figures.style import DIFFERENCE, SMOKE
 from wmlib.publish.chapters import all_chapters
 
 CHROMIUM = shutil.which("chromium")
 PIXELS = "c => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data]"
+CLIPPED = """() => {
+    document.querySelectorAll("details").forEach(fold => fold.open = true);
+    return [document.documentElement, ...document.querySelectorAll("article :is(div, pre, td, th)")]
+        .filter(x => x.clientWidth && x.scrollWidth > x.clientWidth + 2)
+        .map(x => x.textContent.slice(0, 60));
+}"""
 
 pytestmark = [
     pytest.mark.full,
@@ -66,7 +73,10 @@ def test_every_page_is_whole_light_and_fits_a_phone(site, visit):
     for path in pages:
         page = visit(path, width=375)
         assert path.stat().st_size < 1.5e6, path
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
+        assert page.evaluate(CLIPPED) == [], path
+        # 9-point labels are 10 pixels high when a figure of this width shrinks to a phone's.
+        widths = page.eval_on_selector_all("figure img", "all => all.map(x => x.naturalWidth)")
+        assert max(widths, default=0) <= 4.25 * DPI, path
         assert page.locator("article img:not([alt]), article img[alt='']").count() == 0, path
         text = page.locator("article").inner_text()
         assert not any(raw in text for raw in ("\\pi", "$$", "{cite", "Box(children")), path

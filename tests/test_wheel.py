@@ -20,11 +20,17 @@ def test_the_wheel_builds_the_book_without_the_checkout(tmp_path):
     away = {"cwd": tmp_path, "PYTHONPATH": str(home)}
     assert str(home) in python("-c", "import wmlib; print(wmlib.__file__)", **away).stdout
 
-    done = wmlib("book", "p12", "-p", "seed", "7", **away)
+    # Seed 2 fails P9, which the headline run holds. Every page that ran must agree on that.
+    done = wmlib("book", "intro", "p09", "scoreboard", "-p", "seed", "2", **away)
     assert done.returncode == 0, done.stderr
-    page = (tmp_path / "_build/html/book/lattice/p12_guessed_world.html").read_text("utf-8")
-    assert "not the headline run" in page
-    assert "Registered settings, seed 7" in page
+    for name, verdict in {
+        "intro": ">7 held<",
+        "lattice/p09_reversal": 'P9 <span class="wm-failed">',
+        "lattice/scoreboard": "Failed: P3, P6, P8, P9, P10.",
+    }.items():
+        page = (tmp_path / f"_build/html/book/{name}.html").read_text("utf-8")
+        assert "This is not the headline run" in page
+        assert verdict in page
     assert "needs a checkout" in wmlib("book", "--update", **away).stderr
 
 

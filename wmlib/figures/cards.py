@@ -20,6 +20,7 @@ COLUMNS = {
     "effect": (".2f", 1.0),
     "letters": (".2f", 1.0),
 }
+SHADE = "rgb(230 110 0 / {:.2f})"  # translucent, to suit a light or a dark page
 KEY = (
     "Held-out and word: correlation with the truth at the last frame. "
     "Histogram: distance from the true block counts. "
@@ -64,8 +65,8 @@ def report_card(
     def row(name: str) -> list[str]:
         off = np.nan_to_num(np.abs(np.subtract(_values(cards[name]), _values(cards["W"]))) / scales)
         shaded = (
-            Html(f'<span class="wm-shade" style="--off:{min(x, 1):.2f}">{text}</span>')
-            for x, text in zip(off, cells(cards[name]), strict=True)
+            Html(f'<div class="wm-shade" style="background:{SHADE.format(0.6 * x)}">{text}</div>')
+            for x, text in zip(off.clip(0, 1), cells(cards[name]), strict=True)
         )
         return [label(name), *shaded]
 
