@@ -53,7 +53,7 @@ def test_every_notebook_is_in_the_contents():
 
 @pytest.mark.parametrize("chapter", all_chapters(), ids=lambda chapter: chapter.name)
 def test_a_chapter_has_parameters_and_was_run_cleanly_from_the_top(chapter):
-    cells = [cell for cell in chapter.notebook.cells if cell.cell_type == "code"]
+    cells = [cell for cell in nbformat.read(chapter.path, 4).cells if cell.cell_type == "code"]
     assert chapter.defaults
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     for cell in cells:

@@ -1,6 +1,7 @@
 """The book's chapters, and the parameters that each of them takes."""
 
 import ast
+import json
 import pkgutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
-import nbformat
 import yaml
 from pydantic import AllowInfNan
 
@@ -36,18 +36,20 @@ class Chapter:
         return self.source / f"{self.file}.ipynb"
 
     @cached_property
-    def notebook(self) -> Any:
+    def _notebook(self) -> tuple[list[Any], dict[str, Any]]:
+        """Its cells and metadata. Importing nbformat would hold up every refusal by a second."""
         try:
-            return nbformat.read(self.path, as_version=4)
-        except ValueError as error:
+            notebook = json.loads(self.path.read_bytes())
+            return notebook["cells"], notebook["metadata"]
+        except (ValueError, KeyError) as error:
             raise InputError(f"The chapter {self.name} is not a valid notebook: {error}") from None
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
         """The assignments in the cell tagged `parameters`."""
-        cells = (c for c in self.notebook.cells if "parameters" in c.metadata.get("tags", []))
+        cells = (c for c in self._notebook[0] if "parameters" in c["metadata"].get("tags", []))
         try:
-            lines = [line for cell in cells for line in ast.parse(cell.source).body]
+            lines = [line for cell in cells for line in ast.parse("".join(cell["source"])).body]
             return {
                 ast.unparse(line.targets[0]): ast.literal_eval(line.value)
                 for line in lines
@@ -70,11 +72,15 @@ class Chapter:
             if name in given
         }
         changed = {name: value for name, value in values.items() if value != self.defaults[name]}
-        if changed and (named := self.notebook.metadata.get("wmlib", {}).get("settings")):
+        if changed and (named := self._notebook[1].get("wmlib", {}).get("settings")):
             settings = pkgutil.resolve_name(named)
             merged = self.defaults | changed
             settings(**{name: merged[name] for name in merged if name in settings.model_fields})
         return changed
+
+
+def described(changes: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {value!r}" for name, value in changes.items())
 
 
 def _files(entry: Any) -> Iterator[str]:

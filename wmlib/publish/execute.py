@@ -15,7 +15,7 @@ from nbclient.exceptions import DeadKernelError
 from tqdm import tqdm
 
 from wmlib.errors import RunError
-from wmlib.publish.chapters import Chapter
+from wmlib.publish.chapters import Chapter, described
 
 MAX_WORKERS = 4  # a chapter may need a gigabyte
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -46,18 +46,14 @@ def clean(notebook: Any) -> None:
             cell.outputs = []  # a widget, which would show dead
 
 
-def described(changes: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name} = {value!r}" for name, value in changes.items())
-
-
 def _mark_as_changed(notebook: Any, changes: Mapping[str, Any]) -> None:
     """Say under the title that this is not the headline run."""
     first = next(cell for cell in notebook.cells if cell.cell_type == "markdown")
     title, _, rest = first.source.partition("\n")
     first.source = (
         f"{title}\n\n:::{{warning}}\nThis is not the headline run. Its numbers, figures and "
-        "verdicts were computed with the parameters below, but its discussion and the wording of "
-        f"its captions describe the defaults.\n\n    {described(changes)}\n:::\n{rest}"
+        "verdicts were computed with the parameters below, except any that it calls stored. Its "
+        f"discussion and captions describe the defaults.\n\n    {described(changes)}\n:::\n{rest}"
     )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,8 +16,7 @@ from filelock import FileLock, Timeout
 
 from wmlib.errors import InputError, RunError
 from wmlib.files import PACKAGE, as_path, make_folder, write_atomically
-from wmlib.publish.chapters import IN_CHECKOUT, SOURCE, Chapter, plan, select
-from wmlib.publish.execute import described, execute
+from wmlib.publish.chapters import IN_CHECKOUT, SOURCE, Chapter, described, plan, select
 
 MANIFEST = ".wmlib-site.json"  # the files that a build wrote, and that the next may replace
 MANIFEST_FORMAT = 1
@@ -36,6 +36,8 @@ def build(
     site, work = out / "html", out / ".wmlib-work"
     _foreign_files(site)
     make_folder(work)
+    from wmlib.publish.execute import execute  # slow to import, so the checks come first
+
     stage, previous = work / "stage", work / "previous"
     try:
         with FileLock(work / "lock", timeout=0):
@@ -57,6 +59,8 @@ def update(names: Sequence[str] = ()) -> None:
     if not IN_CHECKOUT:
         raise InputError("--update needs a checkout of the project, not an installed copy.")
     chapters = select(names)
+    from wmlib.publish.execute import execute
+
     before = {chapter: chapter.path.read_bytes() for chapter in chapters}
     for chapter, text in execute(plan(chapters, {})):
         if chapter.path.read_bytes() != before[chapter]:
@@ -125,7 +129,9 @@ def _typeset(source: Path, executed: Mapping[Chapter, str], banner: str, stage: 
         errors="replace",
     )
     if done.returncode:
-        cause = done.stderr.partition("Traceback (most")[0].strip() or done.stderr
+        cause = (
+            re.split(r"Traceback \(most|The full traceback", done.stderr)[0].strip() or done.stderr
+        )
         raise RunError(f"The site did not build:\n{cause.replace(str(stage), str(source))}")
     return stage / "_build" / "html"
 
