@@ -67,12 +67,14 @@ def visit(site, browser):
     assert problems == []
 
 
-def test_every_page_is_whole_light_and_fits_a_phone(site, visit):
+def test_every_page_is_whole_light_and_never_clipped(site, visit):
     pages = sorted((site / "book").rglob("*.html"))
     assert len(pages) > len(all_chapters())
     for path in pages:
         page = visit(path, width=375)
         assert path.stat().st_size < 1.5e6, path
+        assert page.evaluate(CLIPPED) == [], path
+        page.set_viewport_size({"width": 1400, "height": 800})
         assert page.evaluate(CLIPPED) == [], path
         # 9-point labels are 10 pixels high when a figure of this width shrinks to a phone's.
         widths = page.eval_on_selector_all("figure img", "all => all.map(x => x.naturalWidth)")
