@@ -68,13 +68,14 @@ def _watched(work: Work, pause: float) -> tuple[float, float]:
 def timed(
     title: str, work: Work, baseline: float | None = None, target: str = "", repeats: int = 3
 ) -> Timing:
-    """The best of `repeats` runs, after a warm-up in which memory is measured."""
+    """The best of `repeats` runs, and then one more in which memory is measured."""
+    seconds = best_time(work, repeats)
     tracemalloc.start()  # sampling misses a brief array, and tracing misses torch's memory
     try:
         megabytes = max(_watched(work, 0.005)[1], tracemalloc.get_traced_memory()[1] / 1e6)
     finally:
         tracemalloc.stop()
-    return Timing(title, best_time(work, repeats), baseline, target, megabytes)
+    return Timing(title, seconds, baseline, target, megabytes)
 
 
 def timed_once(title: str, work: Work, baseline: float | None = None, target: str = "") -> Timing:
