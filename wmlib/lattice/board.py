@@ -67,20 +67,19 @@ def _play_ahead(study: Study) -> None:
     """Fill the study's cache from two threads, in even halves that share no model."""
     forward = [name for name in SCENES if name != "reverse"]
 
-    def from_pictures() -> object:
+    def mosaic() -> object:
         for scene in forward:
-            study.run("V1", scene)
             if scene != "replay_hole":
                 study.run("V2", scene)
         return study.attribution
 
     def the_rest() -> object:
         runs = [("V2b", "reverse"), ("V3", "held_out"), *product(WORLDS, SCENES)]
-        return [study.run(*key) for key in runs]
+        return [study.run(*key) for key in (*runs, *product(["V1"], forward))]
 
     # The training videos and the scenes are made first, since both halves use them.
     work = study.videos.size * 64 + sum(study.scene(name).truth.size for name in SCENES)
-    halves = [from_pictures, the_rest]
+    halves = [mosaic, the_rest]
     in_parallel(lambda part: [half() for half in halves[part]], 2, work)
 
 

@@ -113,11 +113,11 @@ def _low_bits(count: int) -> np.uint64:
 
 
 @kernel
-def pack(sites: Bytes, words: Words, bits: int) -> None:
-    """Fill `words` from `sites`, (B, planes, H, W)."""
-    batch, planes, height, width = sites.shape
-    flat, packed = sites.reshape(-1), words.reshape(batch * planes, -1, height)
-    for plane in range(batch * planes):
+def pack(sites: Bytes, packed: Words, bits: int) -> None:
+    """Fill `packed`, (planes, columns, H), from `sites`, (planes, H, W)."""
+    planes, height, width = sites.shape
+    flat = sites.reshape(-1)
+    for plane in range(planes):
         for column in range(packed.shape[1]):
             used = min(bits, width - column * bits)
             for row in range(height):
@@ -132,11 +132,11 @@ def pack(sites: Bytes, words: Words, bits: int) -> None:
 
 
 @kernel
-def unpack(words: Words, sites: Bytes, bits: int) -> None:
-    """Fill `sites` from `words`. Writing in address order lets each word overrun harmlessly."""
-    batch, planes, height, width = sites.shape
-    flat, packed = sites.reshape(-1), words.reshape(batch * planes, -1, height)
-    for plane in range(batch * planes):
+def unpack(packed: Words, sites: Bytes, bits: int) -> None:
+    """Fill `sites` from `packed`. Writing in address order lets each word overrun harmlessly."""
+    planes, height, width = sites.shape
+    flat = sites.reshape(-1)
+    for plane in range(planes):
         for row in range(height):
             for column in range(packed.shape[1]):
                 at = (plane * height + row) * width + column * bits

@@ -17,11 +17,16 @@ UPDATES_PER_CALL = 2**35  # a fraction of a second, so that Ctrl-C is heard
 UPDATES_PER_BYTE = 16  # site updates that take as long as touching one byte
 
 
+def _by_plane(array: NDArray[Any]) -> NDArray[Any]:
+    """A view with the batch and the planes as one axis, so that threads can share one state."""
+    return array.reshape(-1, *array.shape[2:])
+
+
 def _pack(planes: Bits, bits: int) -> kernels.Words:
     batch, count, height, width = planes.shape
     words = np.empty((batch, count, -(-width // bits), height), np.uint64)
-    sites = planes.view(np.uint8)
-    in_parallel(lambda part: kernels.pack(sites[part], words[part], bits), batch, planes.size)
+    sites, flat = _by_plane(planes.view(np.uint8)), _by_plane(words)
+    in_parallel(lambda part: kernels.pack(sites[part], flat[part], bits), len(flat), sites.size)
     return words
 
 
@@ -68,11 +73,9 @@ class Packed:
 
     def unpack(self) -> Bits:
         states = np.empty(self.shape, np.bool_)
-        sites = states.view(np.uint8)
+        sites, flat = _by_plane(states.view(np.uint8)), _by_plane(self.words)
         in_parallel(
-            lambda part: kernels.unpack(self.words[part], sites[part], self.bits),
-            len(states),
-            states.size,
+            lambda part: kernels.unpack(flat[part], sites[part], self.bits), len(flat), sites.size
         )
         return states
 

@@ -100,6 +100,8 @@ class LearnedRule(TableRule):
         def watch(part: slice) -> Bytes:
             table = blank.copy()
             for first in range(part.start, part.stop, chunk):
+                if UNSEEN not in table:  # the law never varies, so more watching changes nothing
+                    break
                 now = bits[first : min(first + chunk, part.stop)]
                 codes = site_codes(now)
                 for _ in range(micro_steps):
