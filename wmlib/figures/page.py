@@ -22,8 +22,11 @@ class Html(str):
 
 def typeset(text: str) -> str:
     """Give negative numbers a true minus sign, and keep "n = 20" on one line."""
-    signed = re.sub(r"(?<![^\s(\[])-(?=\d)", "−", text)
-    return re.sub(r"\b([nr])\s+=\s+", "\\1\u00a0=\u00a0", signed)
+    parts = re.split(r"(`[^`]*`|\$[^$]*\$)", text)  # code and maths, at odd places, are left alone
+    for place in range(0, len(parts), 2):
+        signed = re.sub(r"(?<![^\s(\[])-(?=\d)", "−", parts[place])
+        parts[place] = re.sub(r"\b([nr])\s+=\s+", "\\1\u00a0=\u00a0", signed)
+    return "".join(parts)
 
 
 def markup(value: object) -> str:
