@@ -84,9 +84,7 @@ def effect(holed: Run, plain: Run) -> Frames:
     expect("plain", plain, Run)
     if holed.scene.hole is None or plain.scene.hole is not None:
         raise InputError("Give the run with the hole first, and then its twin without one.")
-    if holed.scene.states is not plain.scene.states and not np.array_equal(
-        holed.scene.states, plain.scene.states
-    ):
+    if not np.array_equal(holed.scene.states, plain.scene.states):
         raise InputError("The two runs must start from the same states.")
     return np.subtract(holed.frames, plain.frames, dtype=np.result_type(holed.frames, np.int16))
 
@@ -100,9 +98,8 @@ def whole_counts(frames: ArrayLike, block: int = 4) -> Integers:
     """Frames as a camera could have taken them: rounded, and clipped to what a block holds."""
     array = as_frames("frames", frames)
     rounded = np.rint(array) if array.dtype.kind == "f" else array.astype(np.int64)
-    return rounded.clip(0, 4 * whole("block", block, 1, MAX_BLOCK) ** 2).astype(
-        np.int64, copy=False
-    )
+    capacity = 4 * whole("block", block, 1, MAX_BLOCK) ** 2
+    return rounded.clip(0, capacity).astype(np.int64, copy=False)
 
 
 def histogram(frames: ArrayLike, block: int = 4) -> Floats:

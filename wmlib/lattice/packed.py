@@ -12,7 +12,7 @@ from wmlib.lattice.threads import in_parallel, thread_count
 
 BAND_BYTES = 832 * 1024  # a band should fit the second-level cache
 STACK_BYTES = 28 * 1024  # and a stack of small states the first
-SHARED_SITES = 2**20  # from this size, threads share one state
+THREAD_SITES, THREAD_ROWS = 2**19, 128  # a smaller share is not worth its margins
 UPDATES_PER_CALL = 2**35  # a fraction of a second, so that Ctrl-C is heard
 UPDATES_PER_BYTE = 16  # site updates that take as long as touching one byte
 
@@ -86,10 +86,11 @@ class Packed:
     def _cut(self) -> tuple[int, int, int]:
         """The rows in a band, the states in a stack, and the most steps that one call may take."""
         batch, _, columns, height = self.words.shape
-        row_bytes, threads = 8 * (columns * (4 + len(self.walls)) + 2), thread_count()
+        shares = min(batch * height * self.shape[-1] // THREAD_SITES, batch * height // THREAD_ROWS)
+        threads = max(1, min(thread_count(), shares))
+        row_bytes = 8 * (columns * (4 + len(self.walls)) + 2)
         fitting = max(96, BAND_BYTES // row_bytes)
-        shared = batch < threads and height >= 256 and 64 * columns * height >= SHARED_SITES
-        if height <= fitting and not shared:
+        if height <= fitting and batch >= threads:
             stack = max(1, min(batch, STACK_BYTES // (row_bytes * (height + 1))))
             return height, stack, max(1, UPDATES_PER_CALL // (batch * columns * 64 * (height + 8)))
         margin = min(max(min(fitting, height) // 10, 8), 64)

@@ -129,9 +129,8 @@ def _typeset(source: Path, executed: Mapping[Chapter, str], banner: str, stage: 
         errors="replace",
     )
     if done.returncode:
-        cause = (
-            re.split(r"Traceback \(most|The full traceback", done.stderr)[0].strip() or done.stderr
-        )
+        brief = re.split(r"Traceback \(most|The full traceback", done.stderr)[0]
+        cause = brief.strip() or done.stderr
         raise RunError(f"The site did not build:\n{cause.replace(str(stage), str(source))}")
     return stage / "_build" / "html"
 
