@@ -16,7 +16,7 @@ from wmlib.ball import box
 from wmlib.ball.arrays import as_numbers, as_numpy, is_whole
 from wmlib.ball.box import BAND, MASSES, Booleans, Floats, Frames, Integers, World
 from wmlib.errors import InputError, unknown
-from wmlib.parameters import Whole, checked
+from wmlib.parameters import Whole, checked, whole
 
 Policy = Literal["sticky", "mixed"]
 Range = tuple[float, float]
@@ -109,9 +109,8 @@ class Episodes:
     def frames(self, start: int = 0, stop: int | None = None) -> Frames:
         """Frames start to stop - 1 of every episode, (E, stop - start, 64, 64, 3)."""
         length = self.states.shape[1]
-        start = checked("start", start, Annotated[Whole, Field(ge=0, lt=length)])
-        stop = length if stop is None else stop
-        stop = checked("stop", stop, Annotated[Whole, Field(gt=start, le=length)])
+        start = whole("start", start, 0, length - 1)
+        stop = length if stop is None else whole("stop", stop, start + 1, length)
         return render(self.states[:, start:stop], self.mass[:, None])
 
     def window(self, start: ArrayLike, steps: int) -> "Episodes":
