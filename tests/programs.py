@@ -23,6 +23,10 @@ def wmlib(*arguments, **options):
     return python("-m", "wmlib", *arguments, **options)
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 @contextmanager
 def killed_once(ready, *arguments, **options):
     """Start Python, enter when `ready()` is true, and then kill it with all that it started."""
@@ -32,8 +36,8 @@ def killed_once(ready, *arguments, **options):
     try:
         while not ready():
             assert process.poll() is None, "it ended before it could be killed"
-            time.sleep(0.05)
-        yield
+            time.sleep(0.01)
+        yield process
     finally:
         with suppress(psutil.NoSuchProcess):
             family = psutil.Process(process.pid).children(recursive=True)

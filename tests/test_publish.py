@@ -8,7 +8,7 @@ import pytest
 from filelock import FileLock
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from tests.programs import ROOT, killed_once, python, wmlib
+from tests.programs import ROOT, contents, killed_once, python, wmlib
 from wmlib.errors import InputError, RunError
 from wmlib.publish import site
 from wmlib.publish.chapters import plan, select
@@ -37,10 +37,6 @@ def source(tmp_path):
     write_chapter(source, "one", "print('answer', count * 111, fast)", "$x^2$")
     write_chapter(source, "two", "import sys; print(sys.prefix)")
     return source
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_a_build_uses_parameters_keeps_foreign_files_and_survives_failures(source, tmp_path):

@@ -1,13 +1,8 @@
-import os
-import signal
-import subprocess
-import sys
-import time
 from dataclasses import replace
 
 import pytest
 
-from tests.programs import python, wmlib
+from tests.programs import killed_once, python, wmlib
 from wmlib.errors import InputError
 from wmlib.lattice.sweeps import TABLE
 from wmlib.sweeps import TABLES, Sweep
@@ -76,12 +71,8 @@ def test_two_workers_give_the_stored_rows():
 @pytest.mark.full
 def test_a_killed_sweep_resumes_on_dask_and_writes_the_stored_table(tmp_path, cache):
     arguments = ["reproduce", TABLE.name, "--out", str(tmp_path / "out")]
-    with subprocess.Popen(
-        [sys.executable, "-m", "wmlib", *arguments], start_new_session=True
-    ) as job:
-        while job.poll() is None and len(list(cache.rglob("*.json"))) < 10:
-            time.sleep(0.05)
-        os.killpg(job.pid, signal.SIGKILL)
+    with killed_once(lambda: len(list(cache.rglob("*.json"))) >= 10, "-m", "wmlib", *arguments):
+        pass
     finished = {path: path.stat().st_mtime_ns for path in cache.rglob("*.json")}
     assert 10 <= len(finished) < len(TABLE.configs)
 

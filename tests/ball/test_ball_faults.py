@@ -1,9 +1,6 @@
 """Kills, full disks and collisions: the last good result survives, and the next run recovers."""
 
 import os
-import subprocess
-import sys
-import time
 from contextlib import contextmanager
 
 import pytest
@@ -11,6 +8,7 @@ import torch
 from safetensors.torch import save_file
 
 from tests.ball.test_ball_training import TINY, run, same
+from tests.programs import contents, killed_once
 from wmlib import ball, sweeps
 from wmlib.audit.results import BallAudit
 from wmlib.ball import parts, training
@@ -35,10 +33,6 @@ def room_for(size):
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def square(x):
@@ -105,10 +99,8 @@ def test_a_killed_training_resumes_to_the_same_weights(tmp_path):
     words = [*TRAIN, str(tmp_path), "-p", "dynamics_steps", "150"]
     often = "import wmlib.cli, wmlib.ball.fitting as f; f.CHECKPOINT_SECONDS = 0; wmlib.cli.main()"
     (tmp_path / "notes.txt").write_text("mine")
-    with subprocess.Popen([sys.executable, "-c", often, *words]) as job:
-        while job.poll() is None and not list(tmp_path.glob("*/M-*.safetensors")):
-            time.sleep(0.01)
-        job.kill()
+    with killed_once(lambda: any(tmp_path.glob("*/M-*.safetensors")), "-c", often, *words) as job:
+        pass
     assert job.returncode < 0 and not (tmp_path / FILE).exists()
     resumed = run(*words)
     assert resumed.exit_code == 0 and " 0/150" not in resumed.stderr

@@ -97,16 +97,20 @@ def _with_latents(model: Any) -> "Model":
     return model
 
 
-@lru_cache(maxsize=8)
-def _neighbours(model: "Model") -> "KNeighborsRegressor":
+def nearest_neighbours() -> "KNeighborsRegressor":
+    """The regression that the position probe uses, not yet fitted."""
     from sklearn.neighbors import KNeighborsRegressor
 
+    return KNeighborsRegressor(NEIGHBOURS, weights="distance", algorithm="brute")
+
+
+@lru_cache(maxsize=8)
+def _neighbours(model: "Model") -> "KNeighborsRegressor":
     train = split("train", world=model.recipe.world)
     states = train.states[:, ::LABELLED_EVERY]
     z = model.encode(render(states, train.mass[:, None]))
     places = states[..., [box.X, box.Y, box.PADDLE]]
-    neighbours = KNeighborsRegressor(NEIGHBOURS, weights="distance", algorithm="brute")
-    return neighbours.fit(z.reshape(-1, z.shape[-1]), places.reshape(-1, 3))
+    return nearest_neighbours().fit(z.reshape(-1, z.shape[-1]), places.reshape(-1, 3))
 
 
 def _lengths(episodes: Episodes, warm_up: int, steps: int) -> tuple[int, int]:

@@ -7,14 +7,13 @@ import numpy as np
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
-from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from wmlib.ball.box import Floats
 from wmlib.ball.estimates import Estimate, bootstrap
-from wmlib.ball.instruments import NEIGHBOURS
+from wmlib.ball.instruments import nearest_neighbours
 from wmlib.parameters import checked
 
 Kind = Literal["linear", "degree 2", "neighbours", "MLP"]
@@ -23,7 +22,7 @@ KINDS: tuple[Kind, ...] = ("linear", "degree 2", "neighbours", "MLP")
 
 def _regression(kind: Kind) -> Any:
     if kind == "neighbours":
-        return KNeighborsRegressor(NEIGHBOURS, weights="distance", algorithm="brute")
+        return nearest_neighbours()
     if kind == "MLP":
         network = MLPRegressor(
             hidden_layer_sizes=(64, 64),

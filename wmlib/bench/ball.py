@@ -3,13 +3,12 @@
 import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from wmlib import ball
 from wmlib.ball.instruments import prompt
 from wmlib.bench import plain_ball as plain
 from wmlib.bench.lattice import widget
-from wmlib.bench.timing import Timing, best_time, command, timed, timed_once
+from wmlib.bench.timing import Timing, best_time, command, timed, timed_audit, timed_once
 from wmlib.figures import ball_live
 
 TRAINING_FRAMES = 450 * 200
@@ -46,10 +45,7 @@ def dreams() -> Iterator[Timing]:
     models = {name: ball.load(name) for name in ("rnn", "rnn-blind")}
     yield widget("repaint", partial(ball_live.repainted, models, ball.fresh(20), 0.8, 3))
     yield timed_once("wmlib ball --model rnn", command("ball", "--model", "rnn"))
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "still.py").write_text("from wmlib.ball import Frozen")
-        audit = command("audit", "ball", f"{folder}/still.py:Frozen", "--out", f"{folder}/a.html")
-        yield timed_once("wmlib audit ball, with a report", audit)
+    yield timed_audit("ball", "from wmlib.ball import Frozen as Still")
 
 
 def plain_training() -> tuple[float, float]:

@@ -4,12 +4,11 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from unittest.mock import patch
 
 from wmlib import lattice
 from wmlib.bench import plain_lattice as plain
-from wmlib.bench.timing import Timing, best_time, command, timed, timed_once
+from wmlib.bench.timing import Timing, best_time, command, timed, timed_audit, timed_once
 from wmlib.figures import live
 
 SEED = 12345
@@ -51,10 +50,7 @@ def interfaces() -> Iterator[Timing]:
     yield timed("wmlib --help", command("--help"), target="0.3 s")
     yield timed("wmlib lattice", command("lattice"), target="3 s")
     yield timed_once("wmlib lattice --seeds 0-9", command("lattice", "--seeds", "0-9"))
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "still.py").write_text(STILL)
-        audit = command("audit", "lattice", f"{folder}/still.py:Still", "--out", f"{folder}/a.html")
-        yield timed_once("wmlib audit lattice, with a report", audit)
+    yield timed_audit("lattice", STILL)
     headline = lattice.Study()
     yield widget("word", partial(live.round_trip, headline.settings, "HELLO", 500, True))
     yield widget("hole", partial(live.hole, headline, 40, 90, 20, 15))
