@@ -8,19 +8,56 @@ python do.py COMMAND [ARGS]  any other wmlib command, such as `lattice`
 
 import hashlib
 import os
+import platform
+import signal
 import subprocess
 import sys
+import sysconfig
 import venv
 from pathlib import Path
+from typing import TextIO
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+NEWEST_PYTHON = (3, 15)
+LONGEST_ROOT = 90  # characters that Windows leaves, of 260, beside the deepest file in .venv
 STAMP = VENV / "installed"  # written last, so that an interrupted install is done again
 
 
-def run(*arguments: str, folder: Path | None = ROOT) -> int:
-    return subprocess.call([str(PYTHON), "-m", *arguments], cwd=folder)
+def run(*arguments: str, folder: Path | None = ROOT, output: TextIO | None = None) -> int:
+    """Run a module in .venv. Ctrl-C reaches it too, and it is given time to clean up."""
+    heard: list[int] = []
+    usual = signal.signal(signal.SIGINT, lambda number, frame: heard.append(number))
+    try:
+        status = subprocess.call([str(PYTHON), "-m", *arguments], cwd=folder, stdout=output)
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if heard:
+        raise KeyboardInterrupt
+    return status
+
+
+def obstacle() -> str | None:
+    """Why the locked packages cannot be installed here, if that can be told in advance."""
+    build, python = sysconfig.get_platform(), sys.version_info[:2]
+    if python > NEWEST_PYTHON or sysconfig.get_config_var("Py_GIL_DISABLED"):
+        return "The locked torch and Numba need Python 3.11 to 3.15, and not a free-threaded one."
+    if sys.platform == "darwin":
+        if platform.machine() != "arm64":
+            return "torch has no wheel for Intel Macs, or for an Intel build of Python."
+        least = 14 if python == NEWEST_PYTHON else 12
+        if 10 < int(platform.mac_ver()[0].partition(".")[0]) < least:  # 10.16 may hide any version
+            return (
+                f"On Python {python[0]}.{python[1]}, torch and Numba need macOS {least} or later."
+            )
+    elif build in ("linux-x86_64", "linux-aarch64") and sys.maxsize > 2**32:
+        library, version = platform.libc_ver()
+        if library != "glibc" or tuple(map(int, version.split("."))) < (2, 28):
+            return "torch has no wheel for this Linux: it needs glibc 2.28 or later."
+    elif build != "win-amd64":
+        return f"torch has no wheel for {build}. The README lists the platforms that have one."
+    return None
 
 
 def install() -> None:
@@ -28,6 +65,8 @@ def install() -> None:
     wanted = hashlib.sha256(b"".join([*recipe, os.fsencode(ROOT)])).hexdigest()
     if PYTHON.exists() and STAMP.exists() and STAMP.read_text() == wanted:
         return
+    if cause := obstacle():
+        sys.exit(cause)
     print("Installing into .venv. This happens once.", file=sys.stderr)
     ours = VENV / "made-by-do"
     if not (PYTHON.exists() and STAMP.exists()):
@@ -38,9 +77,10 @@ def install() -> None:
             ours.touch()
     STAMP.unlink(missing_ok=True)
     pinned = ["--constraint", "requirements.lock", "--editable", ".[dask,lab,test]"]
-    command = [str(PYTHON), "-m", "pip", "install", "--quiet", *pinned]
-    if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
-        sys.exit("The install failed: see pip's message above. Run the command again to retry.")
+    if run("pip", "install", "--quiet", *pinned, output=sys.stderr):
+        if os.name == "nt" and len(str(ROOT)) > LONGEST_ROOT:
+            sys.exit(f"The install failed: the checkout's path is over {LONGEST_ROOT} characters.")
+        sys.exit("The install failed: see pip's message above. The same command tries again.")
     STAMP.write_text(wanted)
 
 

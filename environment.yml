@@ -6,7 +6,7 @@ dependencies:
   - python>=3.11
   - click>=8.2
   - filelock>=3.13
-  - hatchling>=1.25
+  - hatchling>=1.27
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - joblib>=1.4

@@ -3,10 +3,13 @@
 import re
 
 import nbformat
+import numpy as np
 import pytest
 
-from tests.guard import Learned
+from tests.outputs import difference
 from tests.programs import ROOT, python
+from wmlib import ball
+from wmlib.figures import figure, player, show
 from wmlib.publish.chapters import all_chapters
 
 
@@ -30,8 +33,8 @@ def never_run(notebook):
     ("spoil", "report"),
     [
         (None, "passed"),
-        (change_a_number, "mismatch 'stdout'"),
-        (change_a_plot, "mismatch 'text/html'"),
+        (change_a_number, "Stored:"),
+        (change_a_plot, "A plot differs"),
         (never_run, "never run"),
     ],
 )
@@ -66,8 +69,58 @@ def test_a_chapter_has_parameters_and_was_run_cleanly_from_the_top(chapter):
     assert str(ROOT) not in chapter.path.read_text("utf-8")
 
 
-def test_learned_output_may_differ_only_slightly_and_only_in_numbers():
-    stored = Learned("r is 0.731 over 200 episodes")
-    assert stored.__ne__("r is 0.732 over 200 episodes") is False
-    assert stored != "r is 0.131 over 200 episodes"
-    assert stored != "slope is 0.731 over 200 episodes"
+@pytest.mark.parametrize(
+    ("stored", "fresh", "agree"),
+    [
+        ("r is 0.731 over 200", "r is 0.732 over 200", True),
+        ("r is 0.731 over 200", "r is 0.131 over 200", False),
+        ("r is 0.731 over 200", "slope is 0.731 over 200", False),
+        ("1.0e-05", "1.1e-05", True),
+        ("1.0e-05", "9.9e-02", False),
+        ("1.0e-05", "1.0e-06", False),
+        ("0.0", "0.09", False),
+        ("3 lost", "4 lost", False),
+    ],
+)
+def test_only_a_networks_numbers_may_differ_and_only_slightly(stored, fresh, agree):
+    assert (difference(stored, fresh, learned=True) is None) == agree
+    assert difference(stored, fresh, learned=False)
+
+
+def plot(y=1.0, band=1.0, bar=1.0, name="law", flip=False, order=1, dots=1.0):
+    fig, (axes, picture) = figure(1, 2)
+    x = np.linspace(500, 2000, 20)
+    axes.plot(x, y * 20 / x[::order], label=name)
+    axes.fill_between(x, 20 / x - 1e-5 * band, 20 / x + 1e-5 * band)
+    axes.errorbar(x, 20 / x, 1e-5 * bar)
+    axes.scatter(x, dots * 20 / x)
+    axes.set(ylim=(0, 0.06))
+    picture.imshow(np.eye(4), origin="lower" if flip else "upper")
+    return show(fig, "", "")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"y": 1.03},
+        {"dots": 1.03},
+        {"band": 1.2},
+        {"bar": 1.2},
+        {"name": "x"},
+        {"flip": 1},
+        {"order": -1},
+    ],
+    ids=str,
+)
+def test_every_part_of_a_plot_is_compared(change):
+    assert difference(plot(), plot(y=1.001), learned=True) is None
+    assert difference(plot(), plot(y=1.001), learned=False)
+    assert difference(plot(), plot(**change), learned=True) == "A plot differs."
+
+
+def test_every_frame_of_a_film_is_compared():
+    film = ball.fresh(1).frames(0, 24)[0]
+    late, faint = film.copy(), film.copy()
+    late[20], faint[20, 5, 5] = film[19], film[20, 5, 5] + 1
+    stored, *others = (player({"a": x}, "", "") for x in (film, faint, late))
+    assert [difference(stored, x, learned=True) for x in others] == [None, "A film differs."]

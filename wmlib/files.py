@@ -1,10 +1,13 @@
 """Where the library keeps files, and how it writes them."""
 
 import hashlib
+import json
 import os
+import sys
 import uuid
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -54,10 +57,14 @@ def cache_folder() -> Path:
     return as_path(os.environ.get("WMLIB_CACHE") or user_cache_path("wmlib"))
 
 
+def digest(*parts: Any) -> str:
+    """A short key for files' contents and for JSON values."""
+    plain = [part.read_bytes().hex() if isinstance(part, Path) else part for part in parts]
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:20]
+
+
 @cache
-def source_digest(subpackage: str) -> str:
-    """A fingerprint of a subpackage and the shared modules, so that no cache outlives an edit."""
-    digest = hashlib.sha256()
-    for path in sorted([*PACKAGE.glob("*.py"), *(PACKAGE / subpackage).rglob("*.py")]):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+def source_digest(*modules: str) -> str:
+    """A key for the whole library and for other `modules`, so that no cache outlives an edit."""
+    others = (getattr(sys.modules.get(name), "__file__", None) for name in modules)
+    return digest(*sorted(PACKAGE.rglob("*.py")), *(Path(file) for file in others if file))

@@ -1,6 +1,5 @@
 """Long experiments as lists of independent jobs: run in parallel, resumed, stored as text."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,7 +11,7 @@ from joblib import Parallel, cpu_count, delayed, parallel_config
 from tqdm import tqdm
 
 from wmlib.errors import InputError
-from wmlib.files import PACKAGE, cache_folder, make_folder, source_digest, write_atomically
+from wmlib.files import PACKAGE, cache_folder, digest, make_folder, source_digest, write_atomically
 
 Record = dict[str, Any]
 TABLES = PACKAGE / "tables"
@@ -77,9 +76,8 @@ class Sweep:
         return rows
 
     def _entry(self, config: Record) -> Path:
-        study = self.measure.__module__.partition(".")[2].partition(".")[0]
-        key = json.dumps([source_digest(study), self.measure.__name__, config], sort_keys=True)
-        return cache_folder() / self.name / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.json"
+        key = digest(source_digest(self.measure.__module__), self.measure.__name__, config)
+        return cache_folder() / self.name / f"{key}.json"
 
     def _recall(self, config: Record) -> Record | None:
         with suppress(FileNotFoundError, ValueError):  # a damaged entry is computed again

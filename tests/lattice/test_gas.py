@@ -1,4 +1,5 @@
-import numba
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +10,7 @@ from wmlib.bench import plain_lattice as plain
 from wmlib.errors import InputError
 from wmlib.lattice import EAST, NORTH, SOUTH, WEST, evolve, packed, reverse
 from wmlib.lattice.sound import sound_speed
+from wmlib.lattice.threads import alone
 
 steps = st.integers(0, 40)
 
@@ -104,13 +106,8 @@ def test_sound_travels_at_one_over_root_two(density):
 @pytest.mark.parametrize("shape", [(40, 4, 128, 128), (4, 1500, 1500), (4, 300, 3600)])
 def test_one_thread_and_all_threads_agree(shape):
     state, walls = world(shape[-2:], shape[:-3], walled=True)
-    threads = numba.get_num_threads()
-    together = evolve(state, 300, walls)
-    numba.set_num_threads(1)
-    try:
-        assert np.array_equal(evolve(state, 300, walls), together)
-    finally:
-        numba.set_num_threads(threads)
+    work = partial(evolve, steps=300, walls=walls)
+    assert np.array_equal(alone(work, state), work(state))
 
 
 def test_states_as_people_pass_them_give_the_clean_result_and_are_left_alone():

@@ -6,10 +6,10 @@ Explained in the chapter "Dynamics and controls".
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from wmlib.ball.box import BACKGROUND, PADDLE_COLOUR, RED, SIZE, Frames
 from wmlib.ball.inputs import as_frames
+from wmlib.compiled import kernel
 
 NO_BALL = 80  # neither the paddle nor the background has more red than this
 
@@ -22,7 +22,7 @@ def repaint_red(frames: Any) -> Frames:
     return pixels
 
 
-@njit(cache=True)
+@kernel
 def _repaint(frames: Frames, palette: np.ndarray) -> None:
     # A pixel is background + a (coat - background) + b (paddle - background). Find a and b by
     # least squares, and mix them again with red for the coat.

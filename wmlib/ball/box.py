@@ -1,17 +1,16 @@
 """The box: a ball, a paddle and four walls, stepped and drawn in Numba.
 
 Explained in the chapter "The world". Lengths are in box widths, with y up, and times in frames.
-The kernels call each other, so they share this file: Numba's cache misses edits elsewhere.
 """
 
 import math
 from typing import Any, Literal
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from wmlib.ball.arrays import as_numbers
+from wmlib.compiled import inlined, kernel
 from wmlib.errors import InputError
 from wmlib.parameters import checked
 
@@ -62,7 +61,7 @@ def speed(mass: ArrayLike, world: World = "v2") -> Floats:
     return SPEED / masses if checked("world", world, World) == "v2" else np.full_like(masses, SPEED)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _mirror(position: float, velocity: float) -> tuple[float, float]:
     if position < RADIUS:
         return 2 * RADIUS - position, abs(velocity)
@@ -71,7 +70,7 @@ def _mirror(position: float, velocity: float) -> tuple[float, float]:
     return position, velocity
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _rebound(vx: float, vy: float, nx: float, ny: float, english: float) -> tuple[float, float]:
     """The velocity after touching the paddle where its normal is (nx, ny)."""
     pace = math.hypot(vx, vy)
@@ -82,7 +81,7 @@ def _rebound(vx: float, vy: float, nx: float, ny: float, english: float) -> tupl
     return math.copysign(pace * across, vx), math.copysign(pace * climb, vy)
 
 
-@njit(cache=True)
+@kernel
 def run(start: Floats, mass: Floats, plan: Integers) -> tuple[Floats, Integers, Booleans]:
     """Play plans (E, T) from states (E, 5): states (E, T + 1, 5), actions and contacts (E, T)."""
     episodes, steps = plan.shape
@@ -117,32 +116,32 @@ def run(start: Floats, mass: Floats, plan: Integers) -> tuple[Floats, Integers, 
     return states, actions, contacts
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _coverage(inside: float) -> float:
     return min(max(0.5 + inside, 0.0), 1.0)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _span(centre: float, reach: float) -> tuple[int, int]:
     """The pixels that a shape can touch along one axis."""
     return max(int(centre - reach - 0.5), 0), min(int(centre + reach + 0.5) + 1, SIZE)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _paddle_coverage(row: int, column: int, centre: float) -> float:
     half_height = PADDLE_HEIGHT * SIZE / 2
     across = _coverage(PADDLE_WIDTH * SIZE / 2 - abs(column + 0.5 - centre))
     return across * _coverage(half_height - abs(SIZE - row - 0.5 - half_height))
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _paint(pixels: Frames, at: int, paddle: float, ball: float, coat: Frames) -> None:
     for c in range(3):
         under = BACKGROUND[c] + paddle * (PADDLE_COLOUR[c] - BACKGROUND[c])
         pixels[3 * at + c] = np.uint8(np.rint(under + ball * (coat[c] - under)))
 
 
-@njit(cache=True)
+@kernel
 def draw(states: Floats, coats: Frames) -> Frames:
     """States (N, 5) with their balls' colours (N, 3) as frames (N, 64, 64, 3)."""
     frames = np.empty((len(states), SIZE * SIZE * 3), np.uint8)

@@ -8,12 +8,12 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
-from numba import njit
 
 from wmlib.ball import box
 from wmlib.ball.box import SIZE, Floats, Frames
 from wmlib.ball.episodes import WARM_UP_START, Count, Episodes, Seed, render, split
 from wmlib.ball.inputs import Temperature, as_dream, as_frames, check_dream_size
+from wmlib.compiled import kernel
 from wmlib.errors import InputError, RunError
 from wmlib.parameters import checked
 
@@ -44,7 +44,7 @@ def centroid(frames: Any) -> Floats:
     return _centroids(flat).reshape(*pixels.shape[:-3], 2)
 
 
-@njit(cache=True)
+@kernel
 def _centroids(frames: Frames) -> Floats:
     centres = np.full((len(frames), 2), np.nan)
     for n in range(len(frames)):

@@ -58,7 +58,7 @@ def train(
         make_folder(folder)
 
     def stage(part: str, depends_on: dict[str, Any]) -> Stage:
-        key = json.dumps([source_digest("ball"), str(where), seed, depends_on], sort_keys=True)
+        key = json.dumps([source_digest(), str(where), seed, depends_on], sort_keys=True)
         file = f"{part}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.safetensors"
         return Stage(part, seed, where, folder / file if folder else None)
 

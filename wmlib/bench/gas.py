@@ -1,17 +1,17 @@
 """Benchmarks of the gas and the camera, through Python."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from operator import call
 
-import numba
 import numpy as np
 
 from wmlib import lattice
 from wmlib.bench import golly
 from wmlib.bench import plain_lattice as plain
 from wmlib.bench.timing import Timing, best_time, timed
+from wmlib.lattice.threads import alone
 
 # (states, rows, columns, micro-steps). The kernel was never tuned on the last two.
 EVOLUTIONS = (
@@ -25,16 +25,6 @@ EVOLUTIONS = (
 )
 FILMS = ((200, 128, 128), (1, 128, 128), (1000, 36, 76), (1, 4096, 4096))
 PLAIN_UPDATES = 10**8  # the baseline takes this many site updates, and its time is scaled up
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    threads = numba.get_num_threads()
-    numba.set_num_threads(1)
-    try:
-        yield
-    finally:
-        numba.set_num_threads(threads)
 
 
 def _gas(count: int, rows: int, columns: int) -> tuple[str, np.ndarray]:
@@ -51,8 +41,7 @@ def evolutions() -> Iterator[Timing]:
         for title, mask in ((f"evolve {name}", None), (f"evolve {name}, walls", walls)):
             work = partial(lattice.evolve, states, steps, mask)
             baseline = best_time(partial(plain.evolve, states, few, mask)) * steps / few
-            with _one_thread():
-                single = timed(f"{title}, one thread", work, baseline, "120x")
+            single = timed(f"{title}, one thread", partial(alone, call, work), baseline, "120x")
             yield single
             if states.size > 2**20:
                 yield timed(f"{title}, all threads against one", work, single.seconds, "1.7x")

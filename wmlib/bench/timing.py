@@ -88,7 +88,7 @@ def timed_once(title: str, work: Work, baseline: float | None = None, target: st
 
 def python(*arguments: str) -> None:
     """Run Python in a new process, as a user would."""
-    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, encoding="utf-8")
     if done.returncode:
         raise RunError(f"`python {' '.join(arguments)}` failed:\n{done.stderr}")
 

@@ -1,5 +1,7 @@
 """The `wmlib` command. Each command imports its work only when run, so `--help` is instant."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -14,6 +16,12 @@ from wmlib.errors import InputError, RunError
 
 
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):  # a pipe on Windows has no ′, − or ≥
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        return super().main(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from wmlib.errors import InputError
-from wmlib.figures.images import data_uri, summary
+from wmlib.figures.images import data_uri
 from wmlib.figures.page import Html, flowed
 from wmlib.figures.style import DIFFERENCE, SMOKE, colour, label
 
@@ -26,12 +26,12 @@ def asset(name: str) -> str:
     return f"<{tag}>{' '.join(x for x in lines if not x.startswith('//'))}</{tag}>"
 
 
-def element(name: str, config: Mapping[str, Any], plotted: str, caption: str) -> Html:
+def element(name: str, config: Mapping[str, Any], caption: str) -> Html:
     """A figure that holds the custom element <wm-NAME>, with the script NAME.js that defines it."""
     # Single quotes round the attribute keep the JSON's many double quotes short.
     data = escape(json.dumps(config, ensure_ascii=False), quote=False).replace("'", "&#39;")
     return Html(
-        f'<figure class="wm-figure" data-plotted="{plotted}">\n'
+        '<figure class="wm-figure">\n'
         f"<wm-{name} class='wm-live' data-config='{data}'>Run this cell to see it.</wm-{name}>\n"
         f"<figcaption>{flowed(caption)}</figcaption>\n"
         f"{asset('player.css')}{asset(f'{name}.js')}</figure>"
@@ -98,5 +98,4 @@ def player(
         config |= {"top": top, "smoke": palette(SMOKE)}
         if difference and len(shown[0]["panels"]) > 1:
             config["diverging"] = palette(DIFFERENCE)
-    plotted = summary(film for panels in scenes.values() for film in panels.values())
-    return element("player", config, plotted, caption)
+    return element("player", config, caption)

@@ -1,12 +1,19 @@
-"""Pictures inside HTML, with numbers beside them that a regression run can compare."""
+"""Pictures inside HTML, and a plot's data in a form that a regression run can compare."""
 
 import base64
 import io
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
 from PIL import Image
+
+WAVES = 4  # cosines along a series, which notice values that have changed places
 
 
 def data_uri(image: Image.Image) -> str:
@@ -15,14 +22,52 @@ def data_uri(image: Image.Image) -> str:
     return "data:image/png;base64," + base64.b64encode(stream.getvalue()).decode()
 
 
-def summary(arrays: Iterable[ArrayLike]) -> str:
-    """Two numbers for each array: its mean, and a weighted mean that changes when values move.
+def _series(axes: Axes) -> Iterator[Any]:
+    """Everything that is drawn to scale. x and y come apart, or the larger would hide the other."""
+    yield from (axes.get_xlim(), axes.get_ylim())
+    for line in axes.lines:
+        yield from np.transpose(line.get_xydata())
+    for image in axes.images:
+        values: Any = np.ma.asarray(image.get_array())
+        yield from (values, values.swapaxes(0, 1), image.get_clim())
+    for dots in axes.collections:
+        if isinstance(dots, PathCollection):
+            yield from (*np.transpose(dots.get_offsets()), dots.get_facecolor())
+    shapes = [c.get_paths() for c in axes.collections if not isinstance(c, PathCollection)]
+    shapes.append([p.get_path().transformed(p.get_patch_transform()) for p in axes.patches])
+    for paths in shapes:
+        if outlines := [np.asarray(path.vertices).T for path in paths if len(path)]:
+            yield from np.concatenate(outlines, axis=1)
+            # A thin band or a short bar barely moves its outline, so sizes are series too.
+            yield from np.transpose([np.ptp(outline, axis=1) for outline in outlines])
+            yield [abs(np.trapezoid(y, x)) for x, y in outlines]
 
-    Image bytes differ between machines, so nbval compares these in their place.
+
+def _wording(fig: Figure) -> Iterator[Any]:
+    yield fig.get_supxlabel(), fig.get_supylabel()
+    for axes in fig.axes:
+        yield axes.get_title(), axes.get_xlabel(), axes.get_ylabel()
+        yield axes.get_xscale(), axes.get_yscale(), axes.get_legend_handles_labels()[1]
+        yield [text.get_text() for text in axes.texts], [x.get_cmap().name for x in axes.images]
+        yield [(to_rgba(line.get_color()), line.get_linestyle()) for line in axes.lines]
+        ticks = [tick.get_text() for tick in axes.get_xticklabels() + axes.get_yticklabels()]
+        yield [
+            name for name in ticks if name[:1].isalpha()
+        ]  # how many numbers fit is up to the font
+
+
+def summary(fig: Figure) -> str:
+    """A checksum of a plot's labels, then a few moments of each series, between semicolons.
+
+    A plot's pixels vary with the fonts, so nbval compares these in their place.
     """
-    numbers = []
-    for array in arrays:
-        values = np.ma.masked_invalid(np.ma.asarray(array, np.float64)).compressed()
+    parts = [f"{zlib.crc32(repr(list(_wording(fig))).encode()):x}"]
+    for series in (series for axes in fig.axes for series in _series(axes)):
+        values = np.ma.masked_invalid(np.ma.asarray(series, np.float64)).compressed()
         if len(values):
-            numbers += [values.mean(), np.average(values, weights=np.arange(len(values)) + 1)]
-    return " ".join(f"{round(number, 9) + 0.0:.6g}" for number in numbers)
+            waves = np.cos(
+                np.outer(range(WAVES), np.pi * (np.arange(len(values)) + 0.5) / len(values))
+            )
+            moments = values.std(), *(waves @ values / len(values))
+            parts.append(" ".join(f"{round(x, 9) + 0.0:.5g}" for x in moments))
+    return ";".join(parts)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from wmlib.figures.film import element, palette, sprite_sheet
-from wmlib.figures.images import summary
 from wmlib.figures.page import Html
 from wmlib.figures.style import SMOKE
 from wmlib.lattice import Study
@@ -40,4 +39,4 @@ def inspector(study: Study, run: int, frame: int, caption: str) -> Html:
         "frames": sprite_sheet([made[run, frame - 1 : frame + 1]]),
         "crops": sprite_sheet([crops]),
     }
-    return element("inspector", config, summary([made[run, frame], crops]), caption)
+    return element("inspector", config, caption)

@@ -1,13 +1,12 @@
 """Making a figure in the book's style, and showing it with a caption and alt text."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from PIL import Image
@@ -26,22 +25,10 @@ def figure(
     rows: int = 1, columns: int = 1, width: float = WIDTH, height: float = 3.1, **options: Any
 ) -> tuple[Figure, Any]:
     """A figure and its axes, narrow enough to be read on a phone."""
-    mpl.rcParams.update(PLOT_SETTINGS)
+    style.use(["default", PLOT_SETTINGS])  # whatever the reader's matplotlibrc says
     fig = Figure((width, height), DPI)
     FigureCanvasAgg(fig)  # so that a legend can be measured
     return fig, fig.subplots(rows, columns, **options)
-
-
-def _plotted(fig: Figure) -> Iterator[Any]:
-    for axes in fig.axes:
-        yield from (line.get_xydata() for line in axes.lines)
-        yield from (image.get_array() for image in axes.images)
-        yield from (c.get_offsets() for c in axes.collections if isinstance(c, PathCollection))
-        if axes.patches:
-            outlines = (
-                p.get_patch_transform().transform(p.get_path().vertices) for p in axes.patches
-            )
-            yield np.concatenate(list(outlines))
 
 
 def show(fig: Figure, caption: str, alt: str) -> Html:
@@ -51,7 +38,7 @@ def show(fig: Figure, caption: str, alt: str) -> Html:
     image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     small = image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
     return Html(
-        f'<figure class="wm-figure" data-plotted="{summary(_plotted(fig))}">\n'
+        f'<figure class="wm-figure" data-plotted="{summary(fig)}">\n'
         f'<img src="{data_uri(small)}" alt="{flowed(alt)}" '
         f'width="{round(fig.get_figwidth() * PIXELS_PER_INCH)}" style="max-width:100%">\n'
         f"<figcaption>{flowed(caption)}</figcaption></figure>"
@@ -84,15 +71,15 @@ def pictures(
 
 
 def mean_curve(
-    axes: Axes, model: str, values: ArrayLike, x: ArrayLike | None = None, **style: Any
+    axes: Axes, model: str, values: ArrayLike, x: ArrayLike | None = None, **look: Any
 ) -> None:
     """Plot the mean of (runs, points) in the model's colour, with its 95% interval as a band."""
     runs = np.asarray(values, np.float64)
     x = np.arange(runs.shape[1]) if x is None else x
-    style = {"color": colour(model), "label": label(model)} | style
-    axes.plot(x, runs.mean(axis=0), **style)
+    look = {"color": colour(model), "label": label(model)} | look
+    axes.plot(x, runs.mean(axis=0), **look)
     if len(runs) > 1:
-        axes.fill_between(x, *mean_interval(runs), color=style["color"], alpha=0.2, linewidth=0)
+        axes.fill_between(x, *mean_interval(runs), color=look["color"], alpha=0.2, linewidth=0)
 
 
 def threshold(

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wmlib.compiled import kernel
 from wmlib.errors import InputError
 from wmlib.lattice.arrays import (
     MAX_BLOCK,
@@ -20,7 +21,6 @@ from wmlib.lattice.arrays import (
     check_size,
     count_type,
 )
-from wmlib.lattice.kernels import kernel
 from wmlib.lattice.packed import Packed
 from wmlib.lattice.threads import in_parallel
 from wmlib.parameters import whole

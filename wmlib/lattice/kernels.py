@@ -1,7 +1,6 @@
 """The bit-packed gas in Numba: up to 64 sites a word, and eight rows an instruction.
 
 A packed batch is uint64 (B, planes, columns, H). Bit i of word column c is site c * bits + i.
-Everything that calls another kernel stays in this file: Numba's cache misses edits elsewhere.
 """
 
 import operator
@@ -9,9 +8,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
+
+from wmlib.compiled import inlined, kernel
 
 Words = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]
@@ -104,9 +105,6 @@ def _write_sites(typing: Any, sites: Any, at: Any, word: Any) -> Any:
     return types.void(sites, types.intp, types.uint64), build
 
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-
-
 @kernel
 def _low_bits(count: int) -> np.uint64:
     return FULL >> np.uint64(64 - count)
@@ -165,7 +163,7 @@ def collide(words: Words) -> None:
             east[i], north[i], west[i], south[i] = collision(east[i], north[i], west[i], south[i])
 
 
-@njit(inline="always")
+@inlined
 def _close_tori(sheet: Words, north: int, south: int, rows: int, tall: int) -> None:
     """Fill the ghost rows that lie round each torus of a column."""
     top = 0
@@ -175,7 +173,7 @@ def _close_tori(sheet: Words, north: int, south: int, rows: int, tall: int) -> N
         top += rows + 1
 
 
-@njit(inline="always")
+@inlined
 def _stream_and_collide(
     sheet: Words, e: int, walls: int, rows: int, tall: int, pitch: int, width: int, bits: int
 ) -> None:

@@ -24,8 +24,13 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 
 def thread_count() -> int:
-    """How many threads a task may use from here: NUMBA_NUM_THREADS, or one inside another task."""
-    return 1 if getattr(_inside, "task", False) else numba.get_num_threads()
+    """How many threads a task may use from here: one inside another task, or the user's limit."""
+    if getattr(_inside, "task", False):
+        return 1
+    # Not numba.get_num_threads(), which starts OpenMP and so lifts torch's limit.
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    most = numba.config.NUMBA_NUM_THREADS
+    return min(most, int(limit) or most) if limit.isdecimal() else most
 
 
 def in_parallel(task: Callable[[slice], T], count: int, work: float) -> list[T]:
@@ -36,8 +41,8 @@ def in_parallel(task: Callable[[slice], T], count: int, work: float) -> list[T]:
         return [task(slice(0, count))] if count else []
 
     first, *rest = (slice(count * i // parts, count * (i + 1) // parts) for i in range(parts))
-    others = [_pool(os.getpid()).submit(_alone, task, part) for part in rest]
-    return [_alone(task, first), *(other.result() for other in others)]
+    others = [_pool(os.getpid()).submit(alone, task, part) for part in rest]
+    return [alone(task, first), *(other.result() for other in others)]
 
 
 def in_order(task: Callable[[S], T], items: Sequence[S], most: int) -> Iterator[T]:
@@ -47,10 +52,11 @@ def in_order(task: Callable[[S], T], items: Sequence[S], most: int) -> Iterator[
         yield from map(task, items)
         return
     with ThreadPoolExecutor(workers) as pool:
-        yield from pool.map(partial(_alone, task), items)
+        yield from pool.map(partial(alone, task), items)
 
 
-def _alone(task: Callable[[S], T], item: S) -> T:
+def alone(task: Callable[[S], T], item: S) -> T:
+    """`task(item)`, on this thread only."""
     _inside.task = True
     try:
         return task(item)

@@ -22,6 +22,27 @@ SOURCE = PACKAGE.parent if IN_CHECKOUT else PACKAGE / "_source"
 KINDS: dict[type, Any] = {int: Whole, float: Annotated[float, AllowInfNan(False)]}
 
 
+def _like(default: Any, name: str, value: Any) -> Any:
+    """`value`, which may be text such as `1e3`, `false`, `2,4` or `[2, 4]`, as a default's type."""
+    if isinstance(value, str) and isinstance(default, list | tuple | dict | None):
+        bare = isinstance(default, list | tuple) and not value.lstrip().startswith("[")
+        try:
+            value = yaml.safe_load(f"[{value.strip('() ')}]" if bare else value)
+        except yaml.YAMLError:
+            raise InputError(f"{name} must be written like {default!r} (got {value}).") from None
+    if not isinstance(default, list | tuple):
+        return (
+            value
+            if default is None
+            else checked(name, value, KINDS.get(type(default), type(default)))
+        )
+    kinds = {type(item) for item in default}
+    example = 0.0 if kinds == {int, float} else default[0] if len(kinds) == 1 else None
+    return [
+        _like(example, name, str(x) if kinds == {str} else x) for x in checked(name, value, list)
+    ]
+
+
 @dataclass(frozen=True)
 class Chapter:
     source: Path  # the folder that holds _toc.yml
@@ -67,11 +88,13 @@ class Chapter:
         under wmlib.settings, which then checks the ranges.
         """
         values = {
-            name: checked(name, given[name], KINDS.get(type(default), type(default)))
+            name: _like(default, name, given[name])
             for name, default in self.defaults.items()
             if name in given
         }
-        changed = {name: value for name, value in values.items() if value != self.defaults[name]}
+        changed = {
+            n: x for n, x in values.items() if x != _like(self.defaults[n], n, self.defaults[n])
+        }
         if changed and (named := self._notebook[1].get("wmlib", {}).get("settings")):
             settings = pkgutil.resolve_name(named)
             merged = self.defaults | changed
@@ -83,17 +106,22 @@ def described(changes: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} = {value!r}" for name, value in changes.items())
 
 
-def _files(entry: Any) -> Iterator[str]:
+def _files(entry: Any, source: Path) -> Iterator[str]:
+    """The pages under an entry of _toc.yml. Each may be given with its suffix or without."""
     yield from (entry[key] for key in ("root", "file") if key in entry)
-    for key in ("parts", "chapters", "sections"):
+    if "glob" in entry:
+        matches = source.glob(entry["glob"].removesuffix(".ipynb") + ".ipynb")
+        yield from sorted(path.relative_to(source).as_posix() for path in matches)
+    for key in ("parts", "chapters", "sections", "subtrees", "entries"):
         for child in entry.get(key, []):
-            yield from _files(child)
+            yield from _files(child, source)
 
 
 def all_chapters(source: Path = SOURCE) -> list[Chapter]:
     """Every notebook in the table of contents, in reading order."""
     toc = yaml.safe_load((source / "_toc.yml").read_text("utf-8"))
-    chapters = (Chapter(source, file) for file in _files(toc))
+    files = dict.fromkeys(Path(x).as_posix().removesuffix(".ipynb") for x in _files(toc, source))
+    chapters = (Chapter(source, file) for file in files)
     return [chapter for chapter in chapters if chapter.path.is_file()]
 
 
@@ -104,10 +132,14 @@ def select(names: Sequence[str], source: Path = SOURCE) -> list[Chapter]:
     for typed in names:
         path = Path(typed).resolve()
         name = Path(typed).as_posix().lower().removeprefix("book/").removesuffix(".ipynb")
-        whole = [c for c in chapters if f"{c.name}/".startswith(f"{name}/") or c.path == path]
-        stems = [c for c in chapters if c.path.stem == name]
+        whole = [
+            c for c in chapters if f"{c.name.lower()}/".startswith(f"{name}/") or c.path == path
+        ]
+        stems = [c for c in chapters if c.path.stem.lower() == name]
         starts = [
-            c for c in chapters if any(x.startswith(f"{name}_") for x in (c.name, c.path.stem))
+            c
+            for c in chapters
+            if any(x.lower().startswith(f"{name}_") for x in (c.name, c.path.stem))
         ]
         found = whole or stems or starts
         if not found:

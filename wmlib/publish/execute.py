@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -16,6 +17,7 @@ from tqdm import tqdm
 
 from wmlib.errors import RunError
 from wmlib.publish.chapters import Chapter, described
+from wmlib.publish.notebooks import clean, kernel_settings
 
 MAX_WORKERS = 4  # a chapter may need a gigabyte
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -29,21 +31,10 @@ class _ThisPython(AsyncKernelManager):
         super().__init__(
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), transport=transport, **options
         )
+        self._profile = tempfile.TemporaryDirectory()
 
-
-def clean(notebook: Any) -> None:
-    """Drop timings, widget state and whatever else differs from one run to the next."""
-    kept = {key: value for key, value in notebook.metadata.items() if key == "wmlib"}
-    notebook.metadata = nbformat.from_dict(
-        {"kernelspec": KERNEL, "language_info": {"name": "python"}, **kept}
-    )
-    for cell in notebook.cells:
-        for key in ("papermill", "execution"):
-            cell.metadata.pop(key, None)
-        if not cell.metadata.get("tags"):
-            cell.metadata.pop("tags", None)
-        if "nbval-ignore-output" in cell.metadata.get("tags", []):
-            cell.outputs = []  # a widget, which would show dead
+    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+        await super().start_kernel(**options, env=os.environ | kernel_settings(self._profile.name))
 
 
 def _mark_as_changed(notebook: Any, changes: Mapping[str, Any]) -> None:
@@ -59,28 +50,29 @@ def _mark_as_changed(notebook: Any, changes: Mapping[str, Any]) -> None:
 
 def _execute(chapter: Chapter, changes: dict[str, Any]) -> tuple[Chapter, str]:
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    with tempfile.TemporaryDirectory() as scratch:
-        try:
-            notebook = papermill.execute_notebook(
-                chapter.path,
-                None,
-                changes,
-                kernel_name=KERNEL["name"],
-                language=KERNEL["language"],
-                progress_bar=False,
-                cwd=scratch,
-                kernel_manager_class=_ThisPython,
-                coalesce_streams=True,
-                shutdown_kernel="immediate",
-            )
-        except papermill.PapermillExecutionError as error:
-            raise RunError(
-                f"The chapter {chapter.name} failed in cell {error.exec_count}, with "
-                f"{error.ename}: {error.evalue}\n\n{error.source}"
-            ) from None
-        except DeadKernelError:
-            raise RunError(f"The kernel died in the chapter {chapter.name}.") from None
+    try:
+        notebook = papermill.execute_notebook(
+            chapter.path.absolute(),
+            None,
+            changes,
+            kernel_name=KERNEL["name"],
+            language=KERNEL["language"],
+            progress_bar=False,
+            cwd=chapter.path.parent,
+            stderr_file=sys.stderr,
+            kernel_manager_class=_ThisPython,
+            coalesce_streams=True,
+            shutdown_kernel="immediate",
+        )
+    except papermill.PapermillExecutionError as error:
+        raise RunError(
+            f"The chapter {chapter.name} failed in cell {error.exec_count}, with "
+            f"{error.ename}: {error.evalue}\n\n{error.source}"
+        ) from None
+    except DeadKernelError:
+        raise RunError(f"The kernel died in the chapter {chapter.name}.") from None
     clean(notebook)
+    notebook.metadata.kernelspec = KERNEL
     if changes:
         _mark_as_changed(notebook, changes)
     return chapter, nbformat.writes(notebook) + "\n"

@@ -71,6 +71,9 @@ def update(names: Sequence[str] = ()) -> None:
 def _discard(*folders: Path) -> None:
     for folder in folders:
         if folder.exists():
+            for path in folder.rglob("*"):  # Windows deletes no read-only file, and git makes them
+                if not path.is_symlink():
+                    path.chmod(0o700)
             shutil.rmtree(folder)
 
 
@@ -123,9 +126,9 @@ def _typeset(source: Path, executed: Mapping[Chapter, str], banner: str, stage: 
     strict = ["--all", "--warningiserror", "--nitpick", "--keep-going", "--quiet"]
     done = subprocess.run(
         [*builder, "build", str(stage), *strict],
-        env=os.environ | {"NO_COLOR": "1"},
+        env=os.environ | {"NO_COLOR": "1", "PYTHONIOENCODING": "utf-8"},
         capture_output=True,
-        text=True,
+        encoding="utf-8",
         errors="replace",
     )
     if done.returncode:

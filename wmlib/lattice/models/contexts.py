@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from wmlib.compiled import kernel
 from wmlib.lattice.arrays import Frames, Integers
-from wmlib.lattice.kernels import Bytes, kernel
+from wmlib.lattice.kernels import Bytes
 
 Keys = NDArray[np.uint32]
 

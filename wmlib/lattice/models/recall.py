@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wmlib.compiled import kernel
 from wmlib.lattice.arrays import Frames, Integers
-from wmlib.lattice.kernels import kernel
 from wmlib.lattice.models.video import Pair, TwoFrameModel
 from wmlib.lattice.runner import Notes
 

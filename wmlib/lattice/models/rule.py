@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from wmlib.compiled import kernel
 from wmlib.lattice.arrays import MAX_STEPS, Bits, as_state
 from wmlib.lattice.gas import evolve
-from wmlib.lattice.kernels import Bytes, kernel
+from wmlib.lattice.kernels import Bytes
 from wmlib.lattice.models.world import Microstate, World
 from wmlib.lattice.threads import in_parallel
 from wmlib.parameters import whole
