@@ -51,5 +51,6 @@ parts:
       - file: book/reference/audit
       - file: book/reference/commands
       - file: book/reference/reproducing
+      - file: book/reference/code
       - file: book/reference/benchmarks
       - file: book/reference/bibliography

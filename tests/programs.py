@@ -1,6 +1,7 @@
 """Running our commands as a user does."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -8,14 +9,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+import pytest
 
 ROOT = Path(__file__).parents[1]
+posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals or resource limits")
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory limits")
 
 
 def python(*arguments, cwd=None, **environment):
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(
-        command, cwd=cwd, env=os.environ | environment, capture_output=True, text=True
+        command, cwd=cwd, env=os.environ | environment, capture_output=True, encoding="utf-8"
     )
 
 
@@ -45,3 +49,16 @@ def killed_once(ready, *arguments, **options):
             with suppress(psutil.NoSuchProcess):
                 member.kill()
         process.wait()
+
+
+def copy_of(folder, *parts):
+    """Parts of the checkout, which a test may edit."""
+    for part in parts:
+        shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
+    return folder
+
+
+def edit(path, old, new):
+    text = path.read_text("utf-8")
+    assert old in text, f"{path.name} no longer holds {old!r}"
+    path.write_text(text.replace(old, new), "utf-8")

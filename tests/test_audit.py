@@ -10,12 +10,12 @@ from tests.programs import python, wmlib
 from wmlib import ball, lattice
 from wmlib.audit import audit_ball, audit_lattice, foreign
 from wmlib.audit.adapters import LatticeAdapter
-from wmlib.audit.results import OPENING
+from wmlib.audit.report import OPENING
 from wmlib.errors import InputError
 from wmlib.lattice import rivals
 from wmlib.lattice.card import card
+from wmlib.lattice.experiments import weights
 from wmlib.lattice.models import Mosaic, Recall
-from wmlib.lattice.rivals import trained
 
 
 @pytest.fixture(scope="module")
@@ -72,11 +72,11 @@ def test_the_mosaic_gives_the_books_figures_within_sampling_error(study):
 
 
 def test_the_network_gives_the_books_figures(study):
-    nets = iter([trained.load()[name] for name in ("network", "networkb")])
+    nets = iter([weights.load()[name] for name in ("network", "networkb")])
 
     class Ours:
         def fit(self, videos):
-            self.cell = next(nets).cell
+            self.cell = next(nets).module
 
         @torch.no_grad()
         def predict(self, history, rng):
@@ -262,5 +262,5 @@ def test_a_faulty_ball_model_is_reported_with_its_test_and_frame():
             dream[0, 5] = np.nan
             return dream
 
-    with pytest.raises(InputError, match=r"cold start test.*\(0, 5\) holds NaN"):
+    with pytest.raises(InputError, match=r"24 frames after 1.*\(0, 5\) holds NaN"):
         audit_ball(Faulty, episodes=20)

@@ -3,13 +3,16 @@
 import json
 import shutil
 
+import matplotlib
 import nbformat
+import numpy as np
 import pytest
 from filelock import FileLock
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from tests.programs import ROOT, contents, killed_once, python, wmlib
+from tests.programs import ROOT, contents, killed_once, posix, python, wmlib
 from wmlib.errors import InputError, RunError
+from wmlib.figures import pictures, show
 from wmlib.publish import site
 from wmlib.publish.chapters import plan, select
 from wmlib.publish.execute import execute
@@ -51,6 +54,8 @@ def test_a_build_uses_parameters_keeps_foreign_files_and_survives_failures(sourc
 
     (html / "CNAME").write_text("mine")
     (html / ".git/refs").mkdir(parents=True)
+    (html / ".git/objects").mkdir()
+    (html / ".git/objects/a").touch(0o444)
     good = contents(html)
     write_chapter(source, "two", "1 / 0")
     with pytest.raises(RunError, match=r"chapter two failed .* ZeroDivisionError"):
@@ -73,6 +78,7 @@ def test_a_build_uses_parameters_keeps_foreign_files_and_survives_failures(sourc
 BUILD = """
 import resource, sys
 from pathlib import Path
+from wmlib.figures import pictures, show
 from wmlib.publish import site
 source, out, most_bytes = sys.argv[1:]
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(most_bytes),) * 2)
@@ -81,6 +87,7 @@ site.build(["two"], {}, Path(out), Path(source))
 
 
 @pytest.mark.full
+@posix
 def test_the_last_good_site_survives_a_rival_a_kill_and_a_full_disk(source, tmp_path):
     out, started = tmp_path / "out", tmp_path / "started"
     good = contents(site.build(["one"], {}, out, source))
@@ -158,3 +165,85 @@ def test_bad_arguments_are_refused_before_any_work(tmp_path, arguments, cause):
     assert done.returncode == 2
     assert cause in done.stderr
     assert not any(tmp_path.iterdir())
+
+
+def run_one(source, name="two", **parameters):
+    [(_, text)] = execute(plan(select([name], source), parameters))
+    return nbformat.reads(text, 4)
+
+
+@pytest.mark.parametrize("entry", ["file: book/Mine.ipynb", "file: ./book/Mine", "glob: book/M*"])
+def test_a_chapter_is_run_however_it_is_listed(source, tmp_path, entry):
+    (source / "_toc.yml").write_text(f"format: jb-book\nroot: book/one\nchapters:\n- {entry}")
+    write_chapter(source, "Mine", "1 / 0")
+    assert [chapter.name for chapter in select([], source)] == ["one", "Mine"]
+    assert select(["Mine"], source) == select(["mine.ipynb"], source) == select([], source)[1:]
+    with pytest.raises(RunError, match="ZeroDivisionError"):
+        site.build(["Mine"], {}, tmp_path / "out", source)
+
+
+UNTIDY = """
+import warnings, ipywidgets, matplotlib.pyplot as plt
+from IPython.display import display
+warnings.warn("a font is missing")
+display(ipywidgets.IntSlider())
+print(open("beside.txt").read(), plt.rcParams["image.origin"], "intruder" in globals())
+plt.plot([1, 2]);
+"""
+
+
+def test_a_chapter_runs_the_same_whatever_the_readers_settings(
+    source, tmp_path, monkeypatch, capfd
+):
+    write_chapter(source, "two", UNTIDY)
+    notebook = nbformat.read(path := source / "book/two.ipynb", 4)
+    notebook.metadata.update(
+        kept := {"authors": [{"name": "A"}], "jupytext": {"formats": "ipynb,py"}}
+    )
+    nbformat.write(notebook, path)
+    (source / "book/beside.txt").write_text("neighbour")
+    (tmp_path / "matplotlibrc").write_text("image.origin: lower")
+    (startup := tmp_path / "profile_default/startup").mkdir(parents=True)
+    (startup / "mine.py").write_text("intruder = 1")
+    monkeypatch.delenv("MATPLOTLIBRC")
+    for name, value in {
+        "MPLCONFIGDIR": tmp_path,
+        "IPYTHONDIR": tmp_path,
+        "MPLBACKEND": "Agg",
+    }.items():
+        monkeypatch.setenv(name, str(value))
+
+    ran = run_one(source)
+    printed, plot = ran.cells[-1].outputs
+    assert printed.text == "neighbour upper False\n" and "image/png" in plot.data
+    assert kept.items() <= ran.metadata.items()
+    assert "a font is missing" in capfd.readouterr().err
+
+    ran.cells[-1].source += "\nwarnings.warn('and another')"
+    nbformat.write(ran, path)
+    checked = python("-m", "pytest", "-c", ROOT / "pyproject.toml", "-p", "no:cacheprovider", path)
+    assert checked.returncode == 0, checked.stdout
+
+
+def test_the_books_figures_ignore_a_matplotlibrc():
+    def drawn():
+        return show(pictures({"a": [np.tri(4)]}), "", "")
+
+    usual = drawn()
+    with matplotlib.rc_context(
+        {"image.origin": "lower", "axes.grid": True, "font.family": "serif"}
+    ):
+        assert drawn() == usual
+
+
+@pytest.mark.parametrize("typed", ["2,4", "[2, 4]", "(2, 4e0)", [2, 4]])
+def test_a_parameter_may_be_a_list(source, typed):
+    notebook = nbformat.read(path := source / "book/two.ipynb", 4)
+    notebook.cells[1].source = "sizes = [1, 3]\nnames = ('a',)\nlimit = None"
+    nbformat.write(notebook, path)
+    [chapter] = select(["two"], source)
+    given = {"sizes": typed, "names": "b, c", "limit": "3"}
+    assert chapter.changes(given) == {"sizes": [2, 4], "names": ["b", "c"], "limit": 3}
+    assert chapter.changes({"sizes": "1,3", "names": "a"}) == {}
+    with pytest.raises(InputError, match="sizes must be a valid integer"):
+        chapter.changes({"sizes": "1,x"})

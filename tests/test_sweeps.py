@@ -4,7 +4,7 @@ import pytest
 
 from tests.programs import killed_once, python, wmlib
 from wmlib.errors import InputError
-from wmlib.lattice.sweeps import TABLE
+from wmlib.lattice.experiments.rule import TABLE
 from wmlib.sweeps import TABLES, Sweep
 
 calls, broken = [], set()
@@ -46,7 +46,7 @@ def test_a_sweep_resumes_and_redoes_only_what_is_missing_or_damaged(cache, capsy
         (lambda text: text[:-9], "cannot be read"),
         (lambda text: "", "cannot be read"),
         (lambda text: "".join(text.splitlines(True)[:-1]), "holds 4 of its 5 rows"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "has format 2"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "has format 3"),
     ],
 )
 def test_a_damaged_table_is_refused(tmp_path, damage, cause):
@@ -59,7 +59,7 @@ def test_a_damaged_table_is_refused(tmp_path, damage, cause):
 
 
 def test_reading_a_table_needs_no_torch():
-    code = "import sys, wmlib.ball.parts as p; print(len(p.PARTS['ball_objects'].stored()))"
+    code = "import sys, wmlib.ball.experiments.precision as p; print(len(p.SEEDS_SWEEP.stored()))"
     done = python("-c", f"{code}; print('torch' in sys.modules)")
     assert done.stdout.split() == ["6", "False"]
 

@@ -15,7 +15,7 @@ class RunError(RuntimeError):
 def expect(name: str, value: object, kind: type) -> None:
     """Refuse a mix-up of our own objects, such as a study in place of its settings."""
     if not isinstance(value, kind):
-        raise InputError(f"{name} must be a {kind.__name__} (got {type(value).__name__}).")
+        raise InputError(f"{name} must be of type {kind.__name__} (got {type(value).__name__}).")
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:

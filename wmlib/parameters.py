@@ -1,14 +1,15 @@
 """Checked, frozen settings, whether they come from Python or from `-p NAME VALUE`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
-from functools import cache
-from typing import Annotated, Any, Self
+from functools import cache, wraps
+from inspect import signature
+from typing import Annotated, Any, Literal, ParamSpec, Self, TypeVar, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
-from wmlib.errors import InputError, unknown
+from wmlib.errors import InputError, expect, unknown
 
 
 def _as_number(value: Any) -> Any:
@@ -26,6 +27,15 @@ def _as_number(value: Any) -> Any:
 
 
 Whole = Annotated[int, BeforeValidator(_as_number)]
+Count = Annotated[Whole, Field(ge=1)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
+Steps = Annotated[Whole, Field(ge=1, le=1_000_000)]
+Size = Annotated[Whole, Field(ge=1, le=4096)]  # of a batch or a layer
+Share = Annotated[float, Field(ge=0, le=1)]
+Amount = Annotated[float, Field(ge=0, le=100, allow_inf_nan=False)]
+Optimisers = Literal["muon", "adam"]
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 def _explain(error: ValidationError, subject: str = "") -> InputError:
@@ -33,7 +43,7 @@ def _explain(error: ValidationError, subject: str = "") -> InputError:
     for problem in error.errors():
         cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
         name = subject or ".".join(map(str, problem["loc"]))
-        causes.append(f"{name} {cause} (got {problem['input']})" if name else cause)
+        causes.append(f"{name} {cause} (got {problem['input']!s:.60})" if name else cause)
     return InputError("; ".join(causes))
 
 
@@ -56,6 +66,26 @@ def whole(name: str, value: Any, low: int, high: int) -> int:
     raise InputError(f"{name} must be a whole number from {low:,} to {high:,} (got {value!r}).")
 
 
+def door(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Check the arguments of a public call whose types are ranges, choices or our own classes."""
+    kinds = {name: each.annotation for name, each in signature(function).parameters.items()}
+
+    def admit(name: str, value: Any) -> Any:
+        kind = kinds.get(name)
+        if get_origin(kind) in (Annotated, Literal):
+            return checked(name, value, kind)
+        if isinstance(kind, type) and kind.__module__.startswith("wmlib"):
+            expect(name, value, kind)
+        return value
+
+    @wraps(function)
+    def checking(*values: Any, **named: Any) -> Result:
+        ordered = map(admit, [*kinds, *[""] * len(values)], values)
+        return function(*ordered, **{name: admit(name, value) for name, value in named.items()})
+
+    return checking
+
+
 class Parameters(BaseModel):
     """Base for settings: an unknown name, a wrong type or a wrong range raises `InputError`."""
 
@@ -70,7 +100,16 @@ class Parameters(BaseModel):
         except ValidationError as error:
             raise _explain(error) from None
 
-    @classmethod
-    def parse(cls, values: Mapping[str, Any]) -> Self:
-        """From values that may still be text, as on the command line."""
-        return cls(**values)
+    def but(self, **changes: Any) -> Self:
+        """These settings with some changed, and checked."""
+        return type(self)(**self.model_dump() | changes)
+
+
+class Descent(Parameters):
+    """What every recipe says about its optimiser."""
+
+    optimiser: Optimisers = "muon"  # Muon takes the matrices, and Adam the rest
+    thinnest: Size = 12  # a thinner matrix gains nothing from Muon
+    momentum: Share = 0.9
+    second_momentum: Share = 0.99
+    clip: Amount = 1.0  # on the gradient's norm, or 0 for none

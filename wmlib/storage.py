@@ -12,8 +12,8 @@ from torch import Tensor
 
 from wmlib.errors import InputError
 from wmlib.files import is_foreign, write_atomically
+from wmlib.formats import FORMAT, upgraded
 
-FORMAT = 1
 MOST_BYTES = 100_000_000
 MARK, MARK_OFFSET = b'{"__metadata__":{"wmlib"', 8  # still there in a file that was cut short
 
@@ -53,7 +53,7 @@ def read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
             header = json.loads((file.metadata() or {})["wmlib"])
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         version = header["format"]
-        if version == FORMAT and header["sha256"] != _checksum(tensors, header["notes"]):
+        if version <= FORMAT and header["sha256"] != _checksum(tensors, header["notes"]):
             raise ValueError("its checksum does not match")
     except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
         cause = "wmlib did not write it" if isinstance(error, KeyError) else error
@@ -61,6 +61,6 @@ def read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
             f"The weights {path} are damaged or unreadable ({cause})."
             " Reinstall wmlib, or make them again with `wmlib train` or `wmlib reproduce`."
         ) from None
-    if version != FORMAT:
+    if version > FORMAT:
         raise InputError(f"The weights {path} have format {version}: upgrade wmlib to read them.")
-    return tensors, header["notes"]
+    return tensors, upgraded(header["notes"]) if version == 1 else header["notes"]

@@ -1,7 +1,7 @@
 """Long experiments as lists of independent jobs: run in parallel, resumed, stored as text."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,12 +10,12 @@ from typing import Any
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from tqdm import tqdm
 
-from wmlib.errors import InputError
+from wmlib.errors import InputError, unknown
 from wmlib.files import PACKAGE, cache_folder, digest, make_folder, source_digest, write_atomically
+from wmlib.formats import FORMAT, Record, upgraded
+from wmlib.statistics import Estimate, mean
 
-Record = dict[str, Any]
 TABLES = PACKAGE / "tables"
-TABLE_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Sweep:
 
     def store(self, workers: int = -1, folder: Path = TABLES) -> None:
         """Run the sweep and write its table: a header line, then one JSON line a row."""
-        header = {"format": TABLE_FORMAT, "table": self.name, "rows": len(self.configs)}
+        header = {"format": FORMAT, "table": self.name, "rows": len(self.configs)}
         lines = [header, *(vars(row) for row in self.run(workers))]
         text = "".join(json.dumps(line) + "\n" for line in lines)
         write_atomically(folder / f"{self.name}.jsonl", text)
@@ -65,15 +65,15 @@ class Sweep:
         remedy = f"Run `wmlib reproduce {self.name}` to write it again."
         try:
             header, *lines = map(json.loads, path.read_text("utf-8").splitlines())
-            if (version := header["format"]) == TABLE_FORMAT:
+            if (version := header["format"]) <= FORMAT:
                 count, rows = header["rows"], [Row(**x) for x in lines]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"The table {path} cannot be read ({error}). {remedy}") from None
-        if version != TABLE_FORMAT:
+        if version > FORMAT:
             raise InputError(f"The table {path} has format {version}: upgrade wmlib to read it.")
         if count != len(rows):
             raise InputError(f"The table {path} holds {len(rows)} of its {count} rows. {remedy}")
-        return rows
+        return rows if version > 1 else [Row(upgraded(x.config, self.name), x.result) for x in rows]
 
     def _entry(self, config: Record) -> Path:
         key = digest(source_digest(self.measure.__module__), self.measure.__name__, config)
@@ -83,6 +83,21 @@ class Sweep:
         with suppress(FileNotFoundError, ValueError):  # a damaged entry is computed again
             return json.loads(self._entry(config).read_text("utf-8"))
         return None
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Shipped weights. `train(workers)` gives each file's contents, by its path in `folder`."""
+
+    name: str
+    train: Callable[[int], Mapping[str, bytes]]
+    folder: Path
+    minutes: float
+
+    def store(self, workers: int = -1, folder: Path | None = None) -> None:
+        """Write every file, once all are made. The jobs may be running on another machine."""
+        for path, content in self.train(workers).items():
+            write_atomically((folder or self.folder) / path, content)
 
 
 @contextmanager
@@ -113,3 +128,33 @@ def on_dask(address: str) -> Iterator[None]:
 
 def _numbered(measure: Callable[..., Record], index: int, config: Record) -> tuple[int, str]:
     return index, json.dumps(measure(**config))
+
+
+def as_record(figures: Mapping[str, Any]) -> Record:
+    """Estimates as lists of five significant figures, and anything else as it is."""
+    return {
+        key: [float(f"{x:.5g}") for x in value] if isinstance(value, Estimate) else value
+        for key, value in figures.items()
+    }
+
+
+class Table:
+    """The stored rows of a sweep, by label and key."""
+
+    def __init__(self, sweep: Sweep) -> None:
+        self.rows = sweep.stored()
+
+    def values(self, label: str, key: str) -> list[Any]:
+        """What each seed stored, in order."""
+        found = [row.result[key] for row in self.rows if row.config["label"] == label]
+        if not found:
+            raise unknown("label", label, {row.config["label"]: None for row in self.rows})
+        return found
+
+    def seeds(self, label: str, key: str) -> list[Estimate]:
+        """Each seed's figure, with its interval over test episodes."""
+        return [Estimate(*value) for value in self.values(label, key)]
+
+    def mean(self, label: str, key: str) -> Estimate:
+        """The mean of the seeds, with its interval over seeds."""
+        return mean([estimate.value for estimate in self.seeds(label, key)])

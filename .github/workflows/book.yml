@@ -12,16 +12,36 @@ jobs:
   test:
     runs-on: ubuntu-latest
     container: python:3.11-bookworm  # Debian, for its Golly and Chromium
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - name: Test
         run: bash .ci/run
       - name: Build the site
         run: python do.py book
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
+
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Run both studies, train a model and build the site
+        shell: bash
+        run: |
+          python do.py lattice | cat
+          python do.py train objects --tiny --out tiny
+          python do.py ball --model objects --model tiny --episodes 20 | cat
+          python do.py book intro ball/unseen
 
   publish:
     if: github.event_name == 'push'
@@ -36,4 +56,4 @@ jobs:
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

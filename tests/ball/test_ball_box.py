@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from wmlib import ball
-from wmlib.ball import box
-from wmlib.ball.episodes import SPLITS
+from wmlib.ball.world import box
+from wmlib.ball.world.episodes import SPLITS
 from wmlib.bench import plain_ball as plain
 from wmlib.errors import InputError
 

@@ -8,12 +8,11 @@ from hypothesis import strategies as st
 from scipy import ndimage, stats
 from sklearn.metrics import average_precision_score
 
-from wmlib import ball
-from wmlib.ball import diagnostics, estimates
-from wmlib.ball.causal import Horizon, speed_of
-from wmlib.ball.english import english
-from wmlib.ball.instruments import true_track
-from wmlib.ball.probes import KINDS, r_squared
+from wmlib import ball, statistics
+from wmlib.ball.measures import diagnostics
+from wmlib.ball.measures.causal import Horizon, speed_of
+from wmlib.ball.measures.english import english
+from wmlib.ball.measures.probes import KINDS, r_squared
 from wmlib.errors import InputError, RunError
 
 
@@ -66,10 +65,11 @@ def test_speed_is_the_median_of_steps_4_to_20():
 
 
 def test_the_horizon_ends_at_the_first_miss(episodes):
-    track = true_track(episodes, 8, 64).copy()
+    asked = ball.Prompt(episodes, 8, 64)
+    track = asked.true_track
     track[:, 5, 0] += 0.079
     track[:, 10, 0] += 0.081
-    assert set(Horizon(track, episodes).steps) == {10}
+    assert set(Horizon(asked, track).steps) == {10}
 
 
 def test_the_centroid_reads_true_frames_to_a_thousandth(episodes):
@@ -144,7 +144,7 @@ def test_the_simulator_gives_the_true_english():
 
 def test_contact_anticipation_is_scikit_learns_average_precision(rnn, episodes):
     seen = episodes.window(20, 72)
-    logits = rnn.watch(rnn.encode(seen.frames())[:, :-1], seen.actions)[1]
+    logits = diagnostics.watch(rnn, rnn.encode(seen.frames())[:, :-1], seen.actions)[1]
     expected = average_precision_score(seen.contacts[:, 8:].ravel(), logits[:, 8:].ravel())
     assert diagnostics.contact_anticipation(rnn, episodes)[0].value == pytest.approx(expected)
 
@@ -160,7 +160,7 @@ def test_a_probe_finds_a_signal_and_not_noise(kind):
 def test_the_statistics_agree_with_scipy():
     x, noise = np.random.default_rng(0).normal(size=(2, 200))
     line = stats.linregress(x, x + noise)
-    assert estimates.slope(x, x + noise) == pytest.approx(line.slope)
-    assert estimates.correlation(x, x + noise) == pytest.approx(line.rvalue)
+    assert statistics.slope(x, x + noise) == pytest.approx(line.slope)
+    assert statistics.correlation(x, x + noise) == pytest.approx(line.rvalue)
     theirs = stats.bootstrap([x], np.mean, method="percentile", random_state=1).confidence_interval
-    assert estimates.mean(x)[1:] == pytest.approx(theirs, abs=0.015)
+    assert [*statistics.bootstrap(np.mean, x)][1:] == pytest.approx(theirs, abs=0.015)

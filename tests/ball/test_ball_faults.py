@@ -10,9 +10,10 @@ from safetensors.torch import save_file
 from tests.ball.test_ball_training import TINY, run, same
 from tests.programs import contents, killed_once
 from wmlib import ball, sweeps
-from wmlib.audit.results import BallAudit
-from wmlib.ball import parts, training
-from wmlib.ball.models import FILE
+from wmlib.audit.report import write_report
+from wmlib.ball.experiments import weights
+from wmlib.ball.models import training
+from wmlib.ball.models.recipe import FILE
 from wmlib.errors import InputError
 
 resource = pytest.importorskip("resource")
@@ -41,12 +42,11 @@ def square(x):
 
 @pytest.mark.parametrize("kind", ["weights", "table", "report"])
 def test_a_full_disk_keeps_the_last_file_and_names_it(kind, rnn, tmp_path):
-    models = dict.fromkeys(["rnn", "rnn-blind"], ball.Frozen())
     table = sweeps.Sweep("squares", square, [{"x": x} for x in range(100)], 0)
     write = {
         "weights": lambda: rnn.save(tmp_path),
         "table": lambda: table.store(1, tmp_path),
-        "report": lambda: BallAudit("rnn", ball.Settings(), models, {}).save(tmp_path / "a.html"),
+        "report": lambda: write_report(tmp_path / "a.html", "rnn", ""),
     }[kind]
     write()
     good = contents(tmp_path)
@@ -97,7 +97,7 @@ def test_a_second_training_to_one_folder_is_refused(tmp_path):
 def test_a_killed_training_resumes_to_the_same_weights(tmp_path):
     recipe = TINY["objects"].but(dynamics_steps=150)
     words = [*TRAIN, str(tmp_path), "-p", "dynamics_steps", "150"]
-    often = "import wmlib.cli, wmlib.ball.fitting as f; f.CHECKPOINT_SECONDS = 0; wmlib.cli.main()"
+    often = "import wmlib.cli, wmlib.training as f; f.CHECKPOINT_SECONDS = 0; wmlib.cli.main()"
     (tmp_path / "notes.txt").write_text("mine")
     with killed_once(lambda: any(tmp_path.glob("*/M-*.safetensors")), "-c", often, *words) as job:
         pass
@@ -110,12 +110,12 @@ def test_a_killed_training_resumes_to_the_same_weights(tmp_path):
 
 def test_reproducing_the_weights_writes_all_of_them_or_none(tmp_path, monkeypatch):
     recipes = {"first": TINY["objects"], "second": None}
-    monkeypatch.setattr(parts, "RECIPES", recipes)
+    monkeypatch.setattr(weights, "RECIPES", recipes)
     with pytest.raises(AttributeError):
-        parts.Weights().store(1, tmp_path)
+        weights.SHIPPED.store(1, tmp_path)
     assert not list(tmp_path.iterdir())
     recipes["second"] = TINY["objects"].but(dynamics_steps=5)
-    parts.Weights().store(1, tmp_path)
+    weights.SHIPPED.store(1, tmp_path)
     assert {name: ball.load(tmp_path / name).recipe for name in recipes} == recipes
 
 

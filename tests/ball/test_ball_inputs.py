@@ -1,17 +1,16 @@
 """What hurried people pass: each form gives the clean result, or a message that names the cause."""
 
 import json
-import sys
 
 import numpy as np
 import pytest
 import torch
 from scipy import stats
 
-from tests.programs import python
+from tests.ball.prompts import prompt
+from tests.programs import linux, python
 from wmlib import ball
-from wmlib.ball import causal, estimates
-from wmlib.ball.instruments import prompt
+from wmlib.ball.measures import causal
 from wmlib.errors import InputError
 
 FEW = ball.fresh(4)
@@ -57,10 +56,7 @@ def test_every_form_of_an_array_gives_the_same_result(name):
 def test_bfloat16_frames_and_float64_latents_are_understood(rnn):
     z = rnn.encode(FRAMES)
     assert np.array_equal(rnn.encode(torch.tensor(FRAMES).bfloat16()), z)
-    expected = rnn.watch(z, ACTIONS[:, :2])[0]
-    assert np.array_equal(rnn.watch(z.astype(float), ACTIONS[:, :2].tolist())[0], expected)
-    with pytest.raises(InputError, match=r"actions must be \(4, 2\)"):
-        rnn.watch(z, ACTIONS)
+    assert np.array_equal(rnn.decode(z.astype(float)), rnn.decode(z))
     with pytest.raises(InputError, match="finite"):
         rnn.decode(np.full(16, 1e300))
 
@@ -75,7 +71,7 @@ def test_frames_are_checked_alike_everywhere(read):
 
 
 def test_masses_read_in_groups_keep_their_order(monkeypatch):
-    monkeypatch.setattr("wmlib.ball.instruments.FRAMES_A_CALL", 3)
+    monkeypatch.setattr("wmlib.ball.measures.pixels.FRAMES_A_CALL", 3)
     assert ball.apparent_mass(FRAMES) == pytest.approx(np.tile(FEW.mass, (2, 1)).T, rel=0.006)
 
 
@@ -103,8 +99,8 @@ def test_a_dream_on_another_scale_is_not_scored_as_a_lost_ball(change):
 
 
 def test_a_dream_that_overshoots_is_clipped():
-    bright = ball.dreamed_frames(Rescaled(lambda x: 2.0 * x - 40.4), FEW, 1, 2)
-    expected = np.clip(2 * ball.dreamed_frames(LAW, FEW, 1, 2).astype(int) - 40, 0, 255)
+    bright = ball.answer(Rescaled(lambda x: 2.0 * x - 40.4), ball.Prompt(FEW, 1, 2))
+    expected = np.clip(2 * ball.answer(LAW, ball.Prompt(FEW, 1, 2)).astype(int) - 40, 0, 255)
     assert np.array_equal(bright, expected)
 
 
@@ -123,8 +119,10 @@ def test_a_mask_of_integers_is_not_taken_for_episode_numbers():
 
 def test_settings_may_be_text():
     assert ball.Settings(retrain="False", episodes="1e3") == ball.Settings(retrain=0, episodes=1000)
-    typed = ball.Recipe().but(masses="0.7 1.4", without="None", vision_world="none", blind="false")
-    assert typed == ball.Recipe(masses=(0.7, 1.4), without=None)
+    typed = ball.RECIPES["rnn"].but(
+        masses="0.7 1.4", without="None", vision_world="none", blind="false"
+    )
+    assert typed == ball.RECIPES["rnn"].but(masses=(0.7, 1.4), without=None)
 
 
 @pytest.mark.parametrize(
@@ -140,17 +138,15 @@ def test_settings_may_be_text():
         (lambda: FEW.window(238, 3), "within the 240 steps"),
         (lambda: FEW + ball.simulate(2, 5), "cannot be joined"),
         (lambda: ball.cold_start(ball.Frozen, FEW), "not its class"),
-        (lambda: ball.cold_start(STILL, 200), "needs episodes, such as"),
+        (lambda: ball.cold_start(STILL, 200), "must be of type Episodes"),
         (lambda: ball.speed_floor(STILL, FEW[:0]), "got none"),
         (lambda: ball.cold_start(STILL, FEW, temperature=-1), "temperature"),
         (lambda: ball.repaint(STILL, FEW, coats=torch.ones(2)), "two different"),
         (lambda: ball.horizon_floor(STILL, FEW, 0), "cap"),
         (lambda: ball.horizon_floor(STILL, FEW, 1000), "1027 steps"),
-        (lambda: ball.horizon(STILL, FEW).capped(-3), "cap"),
-        (lambda: ball.horizon(STILL, FEW).capped(150), "64 steps that were dreamed"),
-        (lambda: ball.causal_tests(STILL, FEW), "a count"),
-        (lambda: ball.RECIPES["objects"].but(components=20), "no effect"),
-        (lambda: ball.Recipe().but(masses="0,7,1,4"), "two masses"),
+        (lambda: ball.causal_tests(STILL, FEW), "episodes must be a valid integer"),
+        (lambda: ball.RECIPES["objects"].but(components=20), "Unknown parameter 'components'"),
+        (lambda: ball.RECIPES["rnn"].but(masses="0,7,1,4"), "two masses"),
         (lambda: ball.train(["rnn"]), "Unknown model"),
         (lambda: ball.train("rnn", device=None), "device"),
         (lambda: ball.train("rnn", checkpoints=__file__), "cannot be made"),
@@ -186,7 +182,7 @@ def test_the_repaints_stalled_share_has_wilsons_interval(stalled):
     speeds[:stalled] = 0
     expected = stats.binomtest(stalled, 200).proportion_ci(method="wilson")
     found = causal.Repaint(np.array(ball.COATS), speeds).stalled
-    assert found == pytest.approx(estimates.Estimate(stalled / 200, *expected))
+    assert [*found] == pytest.approx([stalled / 200, *expected])
 
 
 TOO_LARGE = """
@@ -213,10 +209,10 @@ for call in [
     lambda: model.encode(huge(250_001, 64, 64, 3)),
     lambda: model.decode(huge(10**9, 16)),
     lambda: model.dream(many[0].frames(0, 1), huge(1, 10**9)),
-    lambda: ball.dreamed_frames(model, many, 8, 200),
+    lambda: ball.answer(model, ball.Prompt(many, 8, 200)),
     lambda: ball.horizon(model, many, 10**9),
     lambda: ball.causal_tests(model, 10_001),
-    lambda: ball.Recipe(episodes=10_001),
+    lambda: ball.RECIPES["rnn"].but(episodes=10_001),
     lambda: audit_ball(ball.Frozen, episodes=2001),
 ]:
     try:
@@ -227,7 +223,7 @@ for call in [
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@linux
 def test_what_is_too_large_is_refused_before_memory_is_spent():
     done = python("-c", TOO_LARGE)
     assert done.stdout.split() == ["refused"] * TOO_LARGE.count("lambda"), done.stderr

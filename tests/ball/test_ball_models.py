@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from safetensors.torch import save_file
 from torch import distributions
 
+from tests.ball.prompts import prompt
 from wmlib import ball, storage
-from wmlib.ball.instruments import prompt
-from wmlib.ball.mixture import Mixture
-from wmlib.ball.optimiser import orthogonalise
-from wmlib.ball.recipes import WEIGHTS
-from wmlib.ball.vision import Upsample
+from wmlib.ball.models.mixture import Mixture
+from wmlib.ball.models.recipe import WEIGHTS
+from wmlib.ball.models.rnn.vision import Upsample
 from wmlib.errors import InputError
+from wmlib.optimiser import orthogonalise
 
 FRAMES, ACTIONS = prompt(ball.fresh(3), 2, 5)
 
@@ -70,6 +70,34 @@ def test_a_dream_is_the_start_of_a_longer_one(model, episodes, seen, steps):
     short, long = (model.dream(*prompt(episodes[:3], seen, n)) for n in (steps, steps + 3))
     assert short.shape == (3, steps, 64, 64, 3) and short.dtype == np.uint8
     assert np.abs(short.astype(int) - long[:, :steps]).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("games", "seen", "temperature"), [(1, 1, 0), (3, 1, 1), (5, 8, 0), (70, 12, 1)]
+)
+def test_stepping_gives_the_frames_of_one_call(model, games, seen, temperature):
+    frames, actions = prompt(ball.fresh(games), seen, 14)
+    state = first = model.start(frames, actions[:, : seen - 1])
+    generator, stepped = torch.Generator().manual_seed(5), []
+    for action in actions[:, seen - 1 :].T:
+        state = model.step(state, action, temperature, generator)
+        stepped.append(model.picture(state))
+    assert np.array_equal(np.stack(stepped, 1), model.dream(frames, actions, temperature, 5))
+    again = model.step(first, actions[:, seen - 1], temperature, generator.manual_seed(5))
+    assert np.array_equal(model.picture(again), stepped[0])
+
+
+def test_stepping_refuses_bad_actions(rnn):
+    state = rnn.start(FRAMES[:, :1])
+    for actions, cause in [
+        ([0, 1], "actions must be"),
+        ([0, 1, 3], "left"),
+        ([0, 1, 0.5], "integers"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            rnn.step(state, actions)
+    with pytest.raises(InputError, match=r"actions must be \(3, 1\)"):
+        rnn.start(FRAMES)
 
 
 def test_only_a_warm_dream_depends_on_its_seed(model):
@@ -163,7 +191,12 @@ def test_foreign_and_future_weights_are_refused(tmp_path):
     for write, cause in [
         (lambda: save_file(tensors, file), "did not write it"),
         (lambda: save_file(tensors, file, {"wmlib": json.dumps({"format": 99})}), "upgrade"),
-        (lambda: storage.write(file, tensors, {"recipe": {}, "seed": 0, "command": ""}), "fit no"),
+        (
+            lambda: storage.write(
+                file, tensors, {"recipe": {"architecture": "rnn"}, "seed": 0, "command": ""}
+            ),
+            "fit no",
+        ),
     ]:
         write()
         with pytest.raises(InputError, match=cause):

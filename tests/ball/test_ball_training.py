@@ -7,14 +7,14 @@ import pytest
 import torch
 from click.testing import CliRunner
 
-from wmlib import ball, storage
-from wmlib.ball import fitting, objects_training
-from wmlib.ball.episodes import Footage
-from wmlib.ball.fitting import Stage
-from wmlib.ball.instruments import prompt
-from wmlib.ball.models import Model
-from wmlib.ball.optimiser import Optimiser
+from tests.ball.prompts import prompt
+from wmlib import ball, storage, training
+from wmlib.ball.models.model import Model
+from wmlib.ball.world import box
+from wmlib.ball.world.episodes import Footage
 from wmlib.cli import main
+from wmlib.optimiser import Optimiser
+from wmlib.training import Stage, falling
 
 TINY = {name: ball.RECIPES[name].tiny() for name in ("rnn", "objects")}
 
@@ -35,12 +35,12 @@ def tiny(request):
 def test_a_tiny_training_lowers_both_losses(monkeypatch):
     losses = {}
 
-    def watched(module, loss, steps, rate, stage):
-        before = loss(stage.generator(10**6), 1.0).item()
-        fitting.fit(module, loss, steps, rate, stage)
-        losses[stage.label] = before, loss(stage.generator(10**6), 1.0).item()
+    def watched(stage, module, loss, fit=Stage.fit):
+        before = loss(np.random.default_rng(0), 1.0).item()
+        fit(stage, module, loss)
+        losses[stage.label] = before, loss(np.random.default_rng(0), 1.0).item()
 
-    monkeypatch.setattr("wmlib.ball.rnn_training.fit", watched)
+    monkeypatch.setattr(Stage, "fit", watched)
     model = ball.train(TINY["rnn"].but(vision_steps=60, dynamics_steps=60))
     assert set(losses) == {"V", "M"}
     assert all(after < 0.97 * before for before, after in losses.values()), losses
@@ -64,7 +64,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(tiny, tmp_path, mon
 
     monkeypatch.setattr(Optimiser, "step", counted)
     with monkeypatch.context() as often, pytest.raises(KeyboardInterrupt):
-        often.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+        often.setattr(training, "CHECKPOINT_SECONDS", 0)
         ball.train(tiny.recipe, checkpoints=tmp_path)
     assert same(ball.train(tiny.recipe, checkpoints=tmp_path), tiny)
     assert len(steps) == 41  # 20 for V, 20 for M, and the one that was cut short
@@ -95,13 +95,15 @@ def test_objects_learns_from_frames_and_actions_alone(monkeypatch):
     dream = expected.dream(frames, controls)
 
     for name in ("run", "draw", "colour", "speed"):
-        monkeypatch.delattr(ball.box, name)
-    model, stage = Model(recipe), Stage("test", 0, torch.device("cpu"))
+        monkeypatch.delattr(box, name)
+    model = Model(recipe)
     model.vision.background.copy_(torch.tensor(np.median(pictures, axis=(0, 1, 2, 3))))
     album = Footage(stills.actions, lambda e, t: drawn.pop(0))
-    objects_training.fit_vision(model.vision, album, recipe, stage)
+    model.vision.fit(album, Stage("V", recipe, falling(recipe.vision_rate, 20, 50)))
     film = Footage(actions, lambda e, t: pictures[e, t])
-    objects_training.fit_dynamics(model.dynamics, model.vision, film, recipe, stage)
+    model.dynamics.fit(
+        model.vision, film, Stage("M", recipe, falling(recipe.dynamics_rate, 20, 50))
+    )
     model.load_state_dict(model.stored_state())
     assert same(model, expected)
     assert np.array_equal(model.dream(frames, controls), dream)
@@ -130,7 +132,7 @@ def test_train_then_test_from_the_command_line(tmp_path):
         ("train rnn --device abacus", "cannot be used"),
         ("train rnn -p windw 3", "Did you mean 'window'"),
         ("train rnn -p masses 0.9,1.1", "leaves none"),
-        ("train objects -p window 3", "no effect"),
+        ("train objects -p window 3", "Unknown parameter 'window'"),
         ("ball --model nope", "Unknown model"),
         ("ball --episodes 0", "episodes"),
         ("reproduce ball_sedes", "Did you mean 'ball_seeds'"),

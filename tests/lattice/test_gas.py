@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from tests.lattice.worlds import world, worlds
 from wmlib.bench import plain_lattice as plain
 from wmlib.errors import InputError
-from wmlib.lattice import EAST, NORTH, SOUTH, WEST, evolve, packed, reverse
-from wmlib.lattice.sound import sound_speed
-from wmlib.lattice.threads import alone
+from wmlib.lattice import EAST, NORTH, SOUTH, WEST, evolve, reverse
+from wmlib.lattice.world import packed
+from wmlib.lattice.world.sound import sound_speed
+from wmlib.threads import alone
 
 steps = st.integers(0, 40)
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from tests.programs import python
-from wmlib import figures, intervals, lattice
+from tests.programs import linux, python
+from wmlib import figures, lattice, statistics
 from wmlib.errors import InputError
 from wmlib.lattice import Filming, Scene, Study, measures, models, rivals, scenarios
 from wmlib.lattice.card import card
-from wmlib.lattice.sound import sound_speed
+from wmlib.lattice.world.sound import sound_speed
 
 
 @pytest.fixture(scope="module")
@@ -31,13 +31,14 @@ def names(small):
     [
         ("lattice.evolve(torch.tensor(state), torch.tensor(3))", "lattice.evolve(state, 3)"),
         ("lattice.film(state.astype(int), 1e1, block=4.0)", "lattice.film(state, 10)"),
+        ("lattice.render(torch.tensor(state).float().requires_grad_())", "lattice.render(state)"),
         ("lattice.render(state.T.copy().T)", "lattice.render(state)"),
         ("lattice.draw_state(frame * 1.0, 1e3)", "lattice.draw_state(frame, 1000)"),
         ("Study(seed='1e3', videos=np.int8(20)).settings.seed", "1000"),
         ("measures.accuracy(plain, 2.0).values", "measures.accuracy(plain, 2).values"),
         ("measures.histogram(frame * 1.0)", "measures.histogram(frame)"),
         ("measures.correlation(frame * 2.0**600, frame / 2**600).values", "1"),
-        ("intervals.interval([0, 1, 1, 1])", "intervals.interval([False, True, True, True])"),
+        ("statistics.mean([0, 1, 1, 1])", "statistics.mean([False, True, True, True])"),
         (
             "Scene('x', scene.states, settings, hole=holed.scene.hole.astype(int)).truth",
             "holed.scene.truth",
@@ -57,20 +58,19 @@ def test_it_gives_the_clean_result(names, typed, clean):
     [
         ("Study(1)", "Name each parameter"),
         ("Study(seed=np.True_)", "not true or false"),
-        ("lattice.evolve(torch.ones(4, 2, 2, requires_grad=True), 1)", "detach"),
         ("lattice.film(state, 0)", "frames must be a whole number"),
         ("lattice.draw_state(frame / 64, 0)", "whole particle counts"),
         ("lattice.draw_state(frame, -1)", "rng must be a whole number"),
-        ("lattice.scoreboard(settings)", "must be a Study"),
-        ("lattice.PREDICTIONS['P1'].judge(settings)", "must be a Study"),
-        ("card(settings, 'W')", "must be a Study"),
+        ("lattice.scoreboard(settings)", "must be of type Study"),
+        ("lattice.PREDICTIONS['P1'].judge(settings)", "must be of type Study"),
+        ("card(settings, 'W')", "must be of type Study"),
         ("lattice.run(models.World, scene)", "must be an object"),
-        ("lattice.run(models.World(), 'word')", "must be a Scene"),
-        ("study.run(models.World(), 'word')", "name must be a str"),
-        ("study.run('W', state)", "name must be a str"),
-        ("scenarios.held_out(study)", "must be a Filming"),
+        ("lattice.run(models.World(), 'word')", "must be of type Scene"),
+        ("study.run(models.World(), 'word')", "name must be of type str"),
+        ("study.run('W', state)", "name must be of type str"),
+        ("scenarios.held_out(study)", "must be of type Filming"),
         ("scenarios.held_out(settings, 0)", "runs must be a whole number"),
-        ("scenarios.word(settings, 123)", "must be a str"),
+        ("scenarios.word(settings, 123)", "must be of type str"),
         ("scene.with_hole(30, 24)", "centre must be a valid tuple"),
         ("scene.with_hole((30, 90, 1))", "centre .* at most 2"),
         ("scene.with_hole(radius=-1)", "radius must be greater"),
@@ -84,7 +84,7 @@ def test_it_gives_the_clean_result(names, typed, clean):
         ("measures.correlation(videos[:3], videos[:2])", "do not match"),
         ("measures.correlation(frame * np.nan, frame)", "NaN"),
         ("measures.accuracy(plain, 99)", "from -21 to 20"),
-        ("measures.accuracy(plain.frames)", "must be a Run"),
+        ("measures.accuracy(plain.frames)", "must be of type Run"),
         ("measures.histogram(frame / 64)", "whole particle counts"),
         ("measures.histogram(frame.astype(int) * 4)", "from 0 to 64"),
         ("measures.histogram(videos[:0])", "at least one frame"),
@@ -92,12 +92,12 @@ def test_it_gives_the_clean_result(names, typed, clean):
         ("measures.deficit(holed, study.run('V2', 'replay'))", "same states"),
         ("measures.drift(study.run('W', Scene('x', state[None] & False, settings)))", "no partic"),
         ("measures.follows_on(plain)", "no note called 'video'"),
-        ("measures.run_back(plain)", "must be a Microstate"),
-        ("measures.wrong_bits(study.model('V2'), scene)", "must be a World"),
+        ("measures.run_back(plain)", "must be of type Microstate"),
+        ("measures.wrong_bits(study.model('V2'), scene)", "must be of type World"),
         ("rivals.add_rivals(study, 'maybe')", "retrain must be a valid boolean"),
         ("sound_speed(0, 0)", "density must be greater"),
-        ("intervals.estimate([1.0])", "two or more"),
-        ("intervals.estimate([1.0, np.nan])", "finite"),
+        ("statistics.in_words([1.0])", "two or more"),
+        ("statistics.in_words([1.0, np.nan])", "finite"),
         ("figures.player({'a': np.full((2, 64, 64, 3), 0.5)}, '', '')", "from 0 to 255"),
         ("figures.player({'a': np.zeros((2, 3, 64, 64), 'u1')}, '', '')", "share a shape"),
     ],
@@ -134,6 +134,7 @@ for call in (
 """
 
 
+@linux
 def test_too_much_is_refused_before_any_memory_is_taken():
     done = python("-c", TOO_LARGE)
     assert done.returncode == 0, done.stderr

@@ -5,9 +5,10 @@ from torch.nn import functional
 
 from wmlib import lattice, storage
 from wmlib.lattice import measures, rivals, scenarios
-from wmlib.lattice.rivals import descent, trained
-from wmlib.lattice.rivals.designs import Descent, Design
-from wmlib.lattice.rivals.network import Network, _Wrap
+from wmlib.lattice.experiments import weights
+from wmlib.lattice.models.descent import DescentRecipe
+from wmlib.lattice.models.network import NetworkRecipe
+from wmlib.lattice.models.network.recurrent import Network, _Wrap
 
 
 def test_the_linear_map_is_least_squares_from_the_first_two_frames(small):
@@ -39,13 +40,13 @@ def test_a_little_training_improves_the_network(small):
         run = lattice.run(model, small.scene("held_out"))
         return np.mean((run.frames - run.scene.truth) ** 2)
 
-    design = Design(updates=40, batch=2)
-    assert error(Network(design).fit(small.videos)) < 0.6 * error(Network(design))
+    recipe = NetworkRecipe(updates=40, batch=2)
+    assert error(recipe.train(small.training)) < 0.6 * error(recipe.build())
 
 
 def test_the_conserving_network_conserves_whatever_its_weights(small):
     def worst(output):
-        run = lattice.run(Network(Design(output=output)), small.scene("word"))
+        run = lattice.run(Network(NetworkRecipe(output=output)), small.scene("word"))
         return np.abs(measures.drift(run)).max()
 
     assert worst("flux") < 1e-5 < 1e-2 < worst("mean")
@@ -55,17 +56,19 @@ def test_a_one_frame_network_cannot_see_frame_one(small):
     scene = small.scene("word")
     other = lattice.Scene("same picture", lattice.draw_state(scene.truth[:, 0], 0), small.settings)
     for given in (1, 2):
-        a, b = (lattice.run(Network(Design(given=given)), s).frames for s in (scene, other))
+        a, b = (lattice.run(Network(NetworkRecipe(given=given)), s).frames for s in (scene, other))
         assert np.array_equal(a[:, 2:], b[:, 2:]) == (given == 1)
 
 
 def test_descent_learns_most_of_the_rule_from_particles(small):
-    rule = descent.as_rule(descent.train(Descent(updates=300), small.training))
+    rule = DescentRecipe(updates=300).train(small.training)
     assert (rule.table == small.model("V3").table).mean() > 0.9
 
 
 def test_the_shipped_weights_have_todays_configs():
-    assert storage.read(trained.FOLDER / trained.FILE)[1]["configs"] == trained.CONFIGS
+    assert (
+        storage.read(weights.FOLDER / "lattice_rivals.safetensors")[1]["recipes"] == weights.CONFIGS
+    )
 
 
 @pytest.mark.full

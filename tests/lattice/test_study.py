@@ -6,11 +6,13 @@ import pytest
 from scipy import stats
 
 from tests.programs import wmlib
-from wmlib import intervals, lattice
+from wmlib import lattice, statistics
 from wmlib.bench import plain_lattice as plain
 from wmlib.errors import InputError
-from wmlib.lattice import PREDICTIONS, measures
-from wmlib.lattice.models import World
+from wmlib.lattice import PREDICTIONS, measures, scenarios
+from wmlib.lattice.experiments import predictions
+from wmlib.lattice.models import World, contexts
+from wmlib.lattice.world import camera, settings
 
 SMALL = ["-p", "videos", "20", "-p", "size", "116", "-p", "frames", "21"]
 
@@ -38,6 +40,30 @@ def test_the_predictions_are_the_registered_ones():
         for p in PREDICTIONS.values()
     ]
     assert stated == REGISTRATION.strip().splitlines()
+
+
+def test_every_other_number_is_the_registered_one():
+    """Those that are in a clause's words, in the scenarios and in the models."""
+    assert (predictions.DRIFT, predictions.WALL_FRAME, predictions.COPY_FRAME) == (0.02, 3, 4)
+    assert (settings.HOLE_FRAME, settings.HEALED_FRAME, settings.RUNS) == (10, 20, 20)
+    assert predictions.HEALED == 0.5
+    assert dict(lattice.Settings()) == {
+        "seed": 0,
+        "videos": 200,
+        "size": 128,
+        "frames": 30,
+        "block": 4,
+    }
+    assert camera.STEPS_PER_FRAME == 2
+    assert contexts.THRESHOLDS.tolist() == [1, 3, 6, 10, 16, 25, 36]
+    assert scenarios.BACKGROUND_DENSITY == (0.04, 0.12)
+    assert (scenarios.BLOBS, scenarios.BLOB_RADIUS, scenarios.BLOB_DENSITY) == (
+        (1, 3),
+        (8, 20),
+        (0.5, 0.8),
+    )
+    assert (scenarios.WORD, scenarios.WORD_DENSITY) == ("WORLD", (0.8, 0.05))
+    assert scenarios.SLIT_DENSITY == (0.5, 0.02)
 
 
 def test_the_plain_study_gives_the_same_scoreboard(small):
@@ -91,11 +117,11 @@ def test_the_deficit_is_the_particles_that_were_in_the_hole(small):
 
 def test_intervals_agree_with_scipy():
     values = np.random.default_rng(0).normal(size=20)
-    assert intervals.interval(values) == pytest.approx(
+    assert [*statistics.mean(values)][1:] == pytest.approx(
         stats.ttest_1samp(values, 0).confidence_interval()
     )
     for k in (0, 3, 20):
-        assert intervals.interval(np.arange(20) < k) == pytest.approx(
+        assert [*statistics.mean(np.arange(20) < k)][1:] == pytest.approx(
             stats.binomtest(k, 20).proportion_ci()
         )
 

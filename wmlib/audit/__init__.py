@@ -2,5 +2,3 @@
 
 from wmlib.audit.results import Audit
 from wmlib.audit.studies import audit_ball, audit_lattice
-
-__all__ = ["Audit", "audit_ball", "audit_lattice"]

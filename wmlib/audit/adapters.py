@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from wmlib.arrays import as_numpy
 from wmlib.audit import foreign
-from wmlib.ball.arrays import as_numpy
-from wmlib.ball.causal import SPEED_STEPS
 from wmlib.errors import InputError
-from wmlib.lattice.arrays import Bits, Frames
+from wmlib.lattice.models.runner import Notes
 from wmlib.lattice.models.video import pixel_edit
-from wmlib.lattice.runner import Notes
-from wmlib.lattice.scenarios import Scene
+from wmlib.lattice.world.arrays import Bits, Frames
+from wmlib.lattice.world.scene import Scene
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,19 +63,11 @@ class LatticeAdapter:
 
 
 class BallAdapter:
-    """Runs a class with `dream`, and remembers which test is under way."""
+    """Runs a class with `dream`."""
 
     def __init__(self, kind: Any, seed: int) -> None:
         self.model = foreign.instance(kind, ("dream",), seed)
-        self.where = "Before any test"
 
-    def dream(self, frames: Any, actions: Any, temperature: float = 0.0, seed: int = 0) -> Any:
-        shown = frames.shape[1]
-        steps = actions.shape[1] - shown + 1
-        test = "cold start" if shown == 1 else "horizon" if steps > SPEED_STEPS else "repaint"
-        self.where = f"In the {test} test, dreaming frames {shown} to {shown + steps - 1}"
-        with foreign.their_code("dream failed"):
-            dream = self.model.dream(
-                frames.copy(), actions.copy(), temperature=temperature, seed=seed
-            )
-            return as_numpy(dream).copy()  # the model may reuse its buffer
+    def dream(self, frames: Any, actions: Any, **options: Any) -> Any:
+        with foreign.their_code(f"Dreaming after {frames.shape[1]} frames"):
+            return as_numpy(self.model.dream(frames, actions, **options)).copy()  # it may reuse it

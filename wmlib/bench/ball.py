@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from wmlib import ball
-from wmlib.ball.instruments import prompt
 from wmlib.bench import plain_ball as plain
-from wmlib.bench.lattice import widget
-from wmlib.bench.timing import Timing, best_time, command, timed, timed_audit, timed_once
-from wmlib.figures import ball_live
+from wmlib.bench.timing import Timing, best_time, command, timed, timed_audit, timed_once, widget
+from wmlib.figures.ball import live
 
 TRAINING_FRAMES = 450 * 200
 PLAIN_STEPS = 30  # the plain loops are timed over this many steps, and scaled up
@@ -37,13 +35,14 @@ def box() -> Iterator[Timing]:
 def dreams() -> Iterator[Timing]:
     plain_model = plain.Dreamer()
     for count in (1, 1000):
-        given = prompt(ball.fresh(count), 8, 24)
+        prompt = ball.Prompt(ball.fresh(count), 8, 24)
+        given = prompt.frames, prompt.actions
         baseline = best_time(partial(plain_model.dream, *given), 2)
         for name in ("rnn", "objects"):
             title = f"{name}: {count:,} x 24 dreamed frames"
             yield timed(title, partial(ball.load(name).dream, *given), baseline, repeats=2)
     models = {name: ball.load(name) for name in ("rnn", "rnn-blind")}
-    yield widget("repaint", partial(ball_live.repainted, models, ball.fresh(20), 0.8, 3))
+    yield widget("repaint", partial(live.repainted, models, ball.fresh(20), 0.8, 3))
     yield timed_once("wmlib ball --model rnn", command("ball", "--model", "rnn"))
     yield timed_audit("ball", "from wmlib.ball import Frozen as Still")
 
@@ -53,13 +52,11 @@ def plain_training() -> tuple[float, float]:
 
     We know M's published schedule, 35 epochs, but not V's. These are two ways to charge it.
     """
-    from wmlib.ball.rnn_training import VISION_BATCH
-
     frames = ball.split("probe").frames().reshape(-1, 64, 64, 3)
     vision = best_time(partial(plain.train_vae, frames, PLAIN_STEPS), 2) / plain.BATCH
     dynamics = best_time(partial(plain.train_rnn, PLAIN_STEPS), 2) / (plain.BATCH * plain.WINDOW)
     published = plain.PUBLISHED_EPOCHS * TRAINING_FRAMES
-    ours = ball.RECIPES["rnn"].vision_steps * VISION_BATCH
+    ours = ball.RECIPES["rnn"].vision_steps * ball.RECIPES["rnn"].vision_batch
     long, short = ((vision * n + dynamics * published) / PLAIN_STEPS for n in (published, ours))
     return long, short
 

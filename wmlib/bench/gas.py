@@ -11,7 +11,7 @@ from wmlib import lattice
 from wmlib.bench import golly
 from wmlib.bench import plain_lattice as plain
 from wmlib.bench.timing import Timing, best_time, timed
-from wmlib.lattice.threads import alone
+from wmlib.threads import alone
 
 # (states, rows, columns, micro-steps). The kernel was never tuned on the last two.
 EVOLUTIONS = (

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from wmlib.lattice.arrays import Bits, Integers
+from wmlib.arrays import Integers
+from wmlib.lattice.world.arrays import Bits
 
 PROGRAM = shutil.which("bgolly")
 SYMBOLS = ".ABCDEFGHIJKLMNO"

@@ -8,8 +8,9 @@ from unittest.mock import patch
 
 from wmlib import lattice
 from wmlib.bench import plain_lattice as plain
-from wmlib.bench.timing import Timing, best_time, command, timed, timed_audit, timed_once
-from wmlib.figures import live
+from wmlib.bench.timing import Timing, best_time, command, timed, timed_audit, timed_once, widget
+from wmlib.figures.lattice import live
+from wmlib.lattice.models.network import NetworkRecipe
 
 SEED = 12345
 STILL = """
@@ -36,10 +37,7 @@ def study() -> Iterator[Timing]:
 
 
 def rivals() -> Iterator[Timing]:
-    from wmlib.lattice.rivals.designs import Design
-    from wmlib.lattice.rivals.network import Network
-
-    training = partial(Network(Design()).fit, lattice.Study().videos)
+    training = partial(NetworkRecipe().train, lattice.Study().training)
     yield timed_once("train the lattice network", training, target="120 s")
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, WMLIB_CACHE=folder):
         sweep = command("reproduce", "lattice_replication", "--out", f"{folder}/table")
@@ -55,8 +53,3 @@ def interfaces() -> Iterator[Timing]:
     yield widget("word", partial(live.round_trip, headline.settings, "HELLO", 500, True))
     yield widget("hole", partial(live.hole, headline, 40, 90, 20, 15))
     yield widget("slit", partial(live.slit, headline, 3, 29))
-
-
-def widget(name: str, view: Callable[[], live.View]) -> Timing:
-    """What a widget does when a control moves."""
-    return timed(f"the {name} widget", lambda: live.panels(*view()), target="0.2 s")

@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from wmlib.ball.box import Floats, Frames
+from wmlib.arrays import Floats
+from wmlib.ball.world.box import Frames
 
 CENTRES = (np.arange(64) + 0.5) / 64
 PUBLISHED_EPOCHS = 35

@@ -7,12 +7,12 @@ no kernel with the library.
 import numpy as np
 
 from wmlib.lattice import Filming, Study
-from wmlib.lattice.arrays import Bits, Frames, count_type
 from wmlib.lattice.models.contexts import level_table
 from wmlib.lattice.models.mosaic import Attribution
+from wmlib.lattice.models.runner import Notes, Run
 from wmlib.lattice.models.video import Pair, TwoFrameModel
 from wmlib.lattice.models.world import Microstate, World, WorldFromPicture
-from wmlib.lattice.runner import Notes, Run
+from wmlib.lattice.world.arrays import Bits, Frames, count_type
 
 MOVES = ((1, -1), (-1, -2), (-1, -1), (1, -2))  # (shift, axis) for east, north, west, south
 

@@ -16,6 +16,7 @@ from threading import Event
 import psutil
 
 from wmlib.errors import RunError
+from wmlib.figures.controls import View, panels
 
 Work = Callable[[], object]
 
@@ -104,3 +105,8 @@ def timed_audit(study: str, source: str) -> Timing:
         Path(folder, "still.py").write_text(source)
         audit = command("audit", study, f"{folder}/still.py:Still", "--out", f"{folder}/a.html")
         return timed_once(f"wmlib audit {study}, with a report", audit)
+
+
+def widget(name: str, view: Callable[[], View]) -> Timing:
+    """What a widget does when a control moves."""
+    return timed(f"the {name} widget", lambda: panels(*view()), target="0.2 s")

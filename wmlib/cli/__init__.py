@@ -6,12 +6,7 @@ from typing import Any
 
 import click
 
-from wmlib.cli import ball
-from wmlib.cli.audit import audit
-from wmlib.cli.bench import bench
-from wmlib.cli.book import book
-from wmlib.cli.lattice import lattice
-from wmlib.cli.reproduce import reproduce
+from wmlib.cli import audit, ball, bench, book, lattice, reproduce
 from wmlib.errors import InputError, RunError
 
 
@@ -41,10 +36,7 @@ def main() -> None:
     """Has a model trained on pictures learned the world? Run the studies, or build the book."""
 
 
-main.add_command(audit)
-main.add_command(bench)
-main.add_command(book)
-main.add_command(lattice)
-main.add_command(reproduce)
-for command in ball.COMMANDS:
-    main.add_command(command)
+for module in (audit, ball, bench, book, lattice, reproduce):
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            main.add_command(command)

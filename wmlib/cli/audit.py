@@ -24,7 +24,7 @@ def audit(study: str, target: str, seed: str, as_json: bool, out: Path | None) -
     FILE.py is run as Python, so audit only code that you trust.
     """
     from wmlib.audit import audit_ball, audit_lattice
-    from wmlib.audit.results import check_destination
+    from wmlib.audit.report import check_destination
     from wmlib.files import as_path
     from wmlib.parameters import Whole, checked
 

@@ -4,14 +4,11 @@ import json
 import os
 import shlex
 import time
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from wmlib.cli import options
-
-if TYPE_CHECKING:
-    from wmlib.ball.instruments import Instrument
 
 SHOWN = {
     "cold_start_r": "cold start: r",
@@ -39,16 +36,14 @@ SHOWN = {
     "--instrument", type=click.Choice(["pixels", "probe"]), default="pixels", show_default=True
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON, keyed by model.")
-def ball(
-    names: tuple[str, ...], seed: str, episodes: str, instrument: "Instrument", as_json: bool
-) -> None:
+def ball(names: tuple[str, ...], seed: str, episodes: str, instrument: Any, as_json: bool) -> None:
     """Run the causal tests on the ball models, with 95% intervals."""
     from tqdm import tqdm
 
     from wmlib import ball as study
-    from wmlib.ball import causal
+    from wmlib.ball.measures import causal
 
-    settings = study.Settings.parse({"seed": seed, "episodes": episodes})
+    settings = study.Settings().but(seed=seed, episodes=episodes)
     chosen = names or [name for name, recipe in study.RECIPES.items() if recipe.world == "v2"]
     models = {name: study.load(name) for name in chosen}
     results = {}
@@ -70,11 +65,7 @@ def ball(
 @click.argument("name")
 @click.option("--seed", default="0", metavar="N", show_default=True, help="Of data and weights.")
 @click.option("--device", default="cpu", show_default=True, help="A torch device, such as cuda.")
-@click.option(
-    "--out",
-    metavar="DIR",
-    help="The folder for the weights.  [default: trained/NAME-seedN]",
-)
+@click.option("--out", metavar="DIR", help="For the weights.  [default: trained/NAME-seedN]")
 @options.parameters
 @click.option("--tiny", is_flag=True, help="Train for a few seconds, to try things out.")
 @click.option("--force", is_flag=True, help="Replace a finished model in that folder.")
@@ -93,12 +84,14 @@ def train(
     the fields of its recipe, such as vision_steps and dynamics_steps.
     """
     from wmlib.ball import Settings
-    from wmlib.ball.recipes import recipe_for
+    from wmlib.ball.models.recipe import recipe_for
     from wmlib.files import as_path
 
-    number = Settings.parse({"seed": seed}).seed
+    number = Settings().but(seed=seed).seed
     recipe = (recipe_for(name).tiny() if tiny else recipe_for(name)).but(**parameters)
-    from wmlib.ball import training  # torch is slow to import, so the checks above come first
+    from wmlib.ball.models import (
+        training,
+    )  # torch is slow to import, so the checks above come first
 
     folder = as_path(out or f"trained/{name}-seed{number}")
     training.usable_device(device)
@@ -112,6 +105,3 @@ def train(
     click.echo(f"Trained {name} in {time.monotonic() - start:.0f} s. To test it:", err=True)
     click.echo(f"  wmlib ball --model {shlex.quote(os.path.join('.', folder))}", err=True)  # noqa: PTH118
     click.echo(folder)
-
-
-COMMANDS = [ball, train]

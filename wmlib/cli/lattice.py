@@ -38,9 +38,9 @@ def lattice(seed: str | None, seeds: str | None, parameters: dict[str, str], as_
     from tqdm import tqdm
 
     from wmlib.lattice import Settings
-    from wmlib.lattice.board import scoreboards
+    from wmlib.lattice.experiments.judging import scoreboards
 
-    studies = [Settings.parse({"seed": each, **parameters}) for each in chosen]
+    studies = [Settings().but(seed=each, **parameters) for each in chosen]
     for board in tqdm(scoreboards(studies), "seeds", len(studies), disable=len(studies) == 1):
         text = json.dumps(board.as_json()) if as_json else f"{board}\n"
         with tqdm.external_write_mode():

@@ -1,34 +1,27 @@
 """`wmlib reproduce`."""
 
 import os
+import pkgutil
 import time
 from contextlib import nullcontext
+from importlib import import_module
 from pathlib import Path
-from typing import Protocol
+from typing import Any
 
 import click
 
 from wmlib.errors import InputError, unknown
 
 
-class Part(Protocol):
-    """Something that ships in the package and can be made again."""
+def all_parts() -> dict[str, Any]:
+    """Every sweep and set of weights in either study's experiments, by name. Weights come first."""
+    from wmlib.sweeps import Sweep, Weights
 
-    @property
-    def minutes(self) -> float:
-        """An estimate of how long it takes on two cores."""
-
-    def store(self, workers: int = ..., folder: Path = ...) -> None:
-        """Make it, resuming if it can, and write it to the package or to `folder`."""
-
-
-def all_parts() -> dict[str, Part]:
-    """Every study's parts, by name."""
-    from wmlib.ball.parts import PARTS
-    from wmlib.lattice.rivals import trained
-    from wmlib.lattice.sweeps import all_sweeps
-
-    return {trained.TRAINING.name: trained.Weights(), **all_sweeps(), **PARTS}
+    found: list[Any] = []
+    for package in map(import_module, ("wmlib.lattice.experiments", "wmlib.ball.experiments")):
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            found += vars(import_module(module.name)).values()
+    return {x.name: x for kind in (Weights, Sweep) for x in found if isinstance(x, kind)}
 
 
 @click.command()

@@ -4,16 +4,3 @@ from wmlib.figures.film import player
 from wmlib.figures.page import Html, fold, say, table
 from wmlib.figures.plots import figure, pictures, show
 from wmlib.figures.style import colour, label
-
-__all__ = [
-    "Html",
-    "colour",
-    "figure",
-    "fold",
-    "label",
-    "pictures",
-    "player",
-    "say",
-    "show",
-    "table",
-]

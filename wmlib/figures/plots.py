@@ -14,7 +14,7 @@ from PIL import Image
 from wmlib.figures.images import data_uri, summary
 from wmlib.figures.page import Html, flowed
 from wmlib.figures.style import DIFFERENCE, PLOT_SETTINGS, SMOKE, colour, label
-from wmlib.intervals import mean_interval
+from wmlib.statistics import margin
 
 DPI = 200
 PIXELS_PER_INCH = 120  # on the page
@@ -51,11 +51,12 @@ def pictures(
     top: float = 64,
     signed: bool = False,
 ) -> Figure:
-    """A grid of count frames on one scale, from 0 (or -`top`, if `signed`) to `top`."""
-    columns = max(len(frames) for frames in rows.values())
-    side = min((WIDTH - 1.0) / columns, 1.8)
+    """A grid of colour frames, or of counts on one scale from 0 (or -`top`) to `top`."""
+    columns, coloured = max(map(len, rows.values())), np.ndim(next(iter(rows.values()))[0]) == 3
+    beside = 0.4 if coloured else 1.0  # counts need a colour bar
+    side = min((WIDTH - beside) / columns, 1.8)
     height = side * len(rows) + 0.25 + 0.15 * max((t.count("\n") + 1 for t in titles), default=0)
-    fig, grid = figure(len(rows), columns, side * columns + 1.0, height, squeeze=False)
+    fig, grid = figure(len(rows), columns, side * columns + beside, height, squeeze=False)
     scale = {"cmap": DIFFERENCE, "vmin": -top} if signed else {"cmap": SMOKE, "vmin": 0}
     for line, (name, frames) in zip(grid, rows.items(), strict=True):
         for axes, frame in zip(line, frames, strict=True):
@@ -65,8 +66,9 @@ def pictures(
         line[0].set_ylabel(label(name).replace(", ", ",\n"), fontsize=9)
     for axes, title in zip(grid[0], titles, strict=False):
         axes.set_title(title, fontsize=9)
-    bar = fig.colorbar(image, ax=grid, shrink=0.8, aspect=12 * len(rows), pad=0.02)
-    bar.set_label("difference" if signed else "particles", fontsize=9)
+    if not coloured:
+        bar = fig.colorbar(image, ax=grid, shrink=0.8, aspect=12 * len(rows), pad=0.02)
+        bar.set_label("difference" if signed else "particles", fontsize=9)
     return fig
 
 
@@ -77,9 +79,12 @@ def mean_curve(
     runs = np.asarray(values, np.float64)
     x = np.arange(runs.shape[1]) if x is None else x
     look = {"color": colour(model), "label": label(model)} | look
-    axes.plot(x, runs.mean(axis=0), **look)
+    axes.plot(x, middle := runs.mean(axis=0), **look)
     if len(runs) > 1:
-        axes.fill_between(x, *mean_interval(runs), color=look["color"], alpha=0.2, linewidth=0)
+        half = margin(runs)
+        axes.fill_between(
+            x, middle - half, middle + half, color=look["color"], alpha=0.2, linewidth=0
+        )
 
 
 def threshold(

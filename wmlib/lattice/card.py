@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wmlib.errors import expect
 from wmlib.lattice import measures
-from wmlib.lattice.predictions import WALL_FRAME
-from wmlib.lattice.settings import HEALED_FRAME, HOLE_FRAME
+from wmlib.lattice.experiments.predictions import WALL_FRAME
 from wmlib.lattice.study import Study
+from wmlib.lattice.world.settings import HEALED_FRAME, HOLE_FRAME
+from wmlib.parameters import door
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class Card:
     letters: float
 
 
+@door
 def card(study: Study, model: str) -> Card:
     """Put a model of `study`, registered or added, through every scenario."""
-    expect("study", study, Study)
     runs = {scene: study.run(model, scene) for scene in ("replay", "held_out", "word", "slit")}
     scores = {scene: measures.accuracy(run) for scene, run in runs.items()}
     plain, slit = runs["held_out"], runs["slit"]

@@ -1,18 +1,18 @@
-"""One seed of the study: its training set, models, scenes and runs, each made once, on demand."""
+"""One seed of the study: its training set, models, scenes and runs, made on demand."""
 
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 from wmlib.errors import InputError, expect, unknown
-from wmlib.lattice import runner, scenarios
-from wmlib.lattice.arrays import Frames
-from wmlib.lattice.camera import STEPS_PER_FRAME
-from wmlib.lattice.models import LearnedRule, Mosaic, Recall, World, WorldFromPicture
+from wmlib.lattice import scenarios
+from wmlib.lattice.models import LearnedRule, Mosaic, Recall, World, WorldFromPicture, runner
 from wmlib.lattice.models.mosaic import Attribution
-from wmlib.lattice.runner import Run
-from wmlib.lattice.scenarios import Scene
-from wmlib.lattice.settings import Filming, Settings
+from wmlib.lattice.models.runner import Run
+from wmlib.lattice.world.arrays import Frames
+from wmlib.lattice.world.camera import STEPS_PER_FRAME
+from wmlib.lattice.world.scene import Scene
+from wmlib.lattice.world.settings import Filming, Settings
 
 MODELS: dict[str, Callable[["Study"], Any]] = {
     "W": lambda study: World(),
@@ -83,9 +83,6 @@ class Study:
         if name in MODELS:
             raise InputError(f"{name} is a registered model: choose another name.")
         self._models |= {name: model, f"{name}b": backward or model}
-        self._runs = {
-            key: run for key, run in self._runs.items() if key[0] not in (name, f"{name}b")
-        }
 
     def twin(self, name: str) -> str:
         """The name of the model that runs the reverse scenario for `name`."""
@@ -108,6 +105,8 @@ class Study:
             run.frames.flags.writeable = False
             return run
         expect("A scenario's name", scene, str)
+        if model not in MODELS:  # an added model may have been changed since its last run
+            return self.run(model, self.scene(scene))
         if (model, scene) not in self._runs:
             self._runs[model, scene] = self.run(model, self.scene(scene))
         return self._runs[model, scene]

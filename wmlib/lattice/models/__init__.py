@@ -1,4 +1,4 @@
-"""The registration's models. See the chapter "The models"."""
+"""The registered models. Their rivals lie beside them. See the chapter "The models"."""
 
 from wmlib.lattice.models.mosaic import Mosaic
 from wmlib.lattice.models.recall import Recall

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from wmlib.arrays import Array, Floats, Integers
 from wmlib.compiled import kernel
-from wmlib.lattice.arrays import Frames, Integers
-from wmlib.lattice.kernels import Bytes
+from wmlib.lattice.world.arrays import Frames
+from wmlib.lattice.world.kernels import Bytes
 
 Keys = NDArray[np.uint32]
 
-CONTEXTS = ("patch and past", "patch", "centre and surround", "centre")
 THRESHOLDS = np.array([1, 3, 6, 10, 16, 25, 36])  # for blocks of 4 x 4 sites
 DIRECTORY_BITS = 18
 FEW_KEYS = 256
@@ -23,39 +23,61 @@ def level_table(block: int) -> Bytes:
 
 
 @kernel
-def context_keys(kind: int, before: Frames, now: Frames, levels: Bytes, keys: Keys) -> None:
-    """Write each block's context of the given kind as one number, three bits a level.
-
-    `before`, `now` and `keys` are all (B, h, w).
-    """
-    batch, rows, columns = now.shape
-    pitch = columns + 2
+def _round_each_block(frames: Frames, values: Keys, base: int) -> Keys:
+    """The 3 x 3 blocks' `values` as the digits of one number. In base 1, that is their sum."""
+    _, rows, columns = frames.shape
+    pitch, out = columns + 2, np.empty(frames.shape, np.uint32)
     framed = np.empty((rows + 2) * pitch, np.uint32)  # one frame, wrapped by a block all round
     patches = np.empty(rows * pitch - 2, np.uint32)
-    for b in range(batch):
+    for b in range(len(frames)):
         for y in range(rows + 2):
-            source, line = now[b, (y - 1) % rows], framed[y * pitch : (y + 1) * pitch]
+            source, line = frames[b, (y - 1) % rows], framed[y * pitch : (y + 1) * pitch]
             for x in range(columns):
-                line[x + 1] = source[x] if kind == 2 else levels[source[x]]
+                line[x + 1] = values[source[x]]
             line[0], line[-1] = line[-2], line[1]
         patches[:] = 0
-        # The nine counts' sum, or the nine levels as digits.
-        weight = np.uint32(1 if kind == 2 else 8)
-        for place in range(9 if kind < 3 else 0):
+        for place in range(9):
             shifted = framed[place // 3 * pitch + place % 3 :]
             for i in range(len(patches)):
-                patches[i] = patches[i] * weight + shifted[i]
+                patches[i] = patches[i] * np.uint32(base) + shifted[i]
         for y in range(rows):
-            patch, centre, past, key = patches[y * pitch :], now[b, y], before[b, y], keys[b, y]
+            patch, key = patches[y * pitch :], out[b, y]
             for x in range(columns):
-                if kind == 0:
-                    key[x] = patch[x] * 8 + levels[past[x]]
-                elif kind == 1:
-                    key[x] = patch[x]
-                elif kind == 2:  # flooring the mean crosses no whole threshold
-                    key[x] = levels[centre[x]] * 8 + levels[(patch[x] - centre[x]) // 8]
-                else:
-                    key[x] = levels[centre[x]]
+                key[x] = patch[x]
+    return out
+
+
+@kernel
+def _then(keys: Keys, levels: Bytes, counts: Array) -> Keys:
+    """`keys`, in place, with the levels of `counts` as one more digit."""
+    flat, more = keys.reshape(-1), counts.ravel()
+    for i in range(len(flat)):
+        flat[i] = flat[i] * 8 + levels[more[i]]
+    return keys
+
+
+# The four contexts. From the last two frames (B, h, w), each gives one number for each block.
+
+
+def patch_and_past(before: Frames, now: Frames, levels: Bytes) -> Keys:
+    return _then(patch(before, now, levels), levels, before)
+
+
+def patch(before: Frames, now: Frames, levels: Bytes) -> Keys:
+    return _round_each_block(now, levels.astype(np.uint32), 8)
+
+
+def centre_and_surround(before: Frames, now: Frames, levels: Bytes) -> Keys:
+    sums = _round_each_block(now, np.arange(len(levels), dtype=np.uint32), 1)
+    mean = (sums - now) // 8  # flooring it crosses no whole threshold
+    return _then(centre(before, now, levels), levels, mean)
+
+
+def centre(before: Frames, now: Frames, levels: Bytes) -> Keys:
+    return _then(np.zeros(now.shape, np.uint32), levels, now)
+
+
+CONTEXTS = (patch_and_past, patch, centre_and_surround, centre)  # the most specific first
 
 
 @kernel
@@ -108,9 +130,7 @@ def _find(keys: Keys, directory: Integers, shift: int, wanted: Keys) -> Integers
 
 
 @kernel
-def _crowds(
-    examples: Keys, starts: Keys, outcomes: Frames, groups: Integers, drawn: Frames
-) -> Keys:
+def _crowds(examples: Keys, starts: Keys, outcomes: Array, groups: Integers, drawn: Array) -> Keys:
     # Chain the questions about each group, so that its examples are tallied once.
     head, following = np.full(len(starts), -1, np.int32), np.empty(len(groups), np.int32)
     for i in range(len(groups)):
@@ -147,13 +167,13 @@ class ContextIndex:
         """The group of each key, or -1 if training never showed it."""
         return _find(self.keys, self._directory, self._shift, keys)
 
-    def draw(self, groups: Integers, uniforms: Frames) -> Keys:
+    def draw(self, groups: Integers, uniforms: Floats) -> Keys:
         """One example from each group, chosen by a number in [0, 1)."""
         return self.examples[self.starts[groups] + (uniforms * self.sizes(groups)).astype(np.intp)]
 
     def sizes(self, groups: Integers) -> Keys:
         return self.starts[groups + 1] - self.starts[groups]
 
-    def crowds(self, groups: Integers, drawn: Frames, outcomes: Frames) -> Keys:
+    def crowds(self, groups: Integers, drawn: Array, outcomes: Array) -> Keys:
         """How many examples in each group have the drawn count, of all examples' `outcomes`."""
         return _crowds(self.examples, self.starts, outcomes, groups, drawn)

@@ -5,25 +5,25 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wmlib.arrays import Integers
 from wmlib.errors import InputError
-from wmlib.lattice.arrays import Frames
-from wmlib.lattice.models.contexts import CONTEXTS, ContextIndex, Keys, context_keys, level_table
+from wmlib.lattice.models.contexts import CONTEXTS, ContextIndex, level_table
+from wmlib.lattice.models.runner import Notes, Run
 from wmlib.lattice.models.video import Pair, TwoFrameModel
-from wmlib.lattice.runner import Notes, Run
-from wmlib.lattice.threads import in_parallel
+from wmlib.threads import in_parallel
 
 
 @dataclass(frozen=True)
 class Attribution:
     """Where each predicted block came from. Every field is (runs, predicted frames, h, w)."""
 
-    video: Frames
-    frame: Frames  # the training frame whose count was copied
-    row: Frames
-    column: Frames
-    context: Frames  # an index into CONTEXTS
-    peers: Frames  # the examples with that context
-    crowd: Frames  # those of them with that count too, the drawn one included
+    video: Integers
+    frame: Integers  # the training frame whose count was copied
+    row: Integers
+    column: Integers
+    context: Integers  # an index into CONTEXTS
+    peers: Integers  # the examples with that context
+    crowd: Integers  # those of them with that count too, the drawn one included
 
 
 class Mosaic(TwoFrameModel):
@@ -48,15 +48,9 @@ class Mosaic(TwoFrameModel):
         if kind not in self._indexes:
             keys = np.empty(self.outcomes.shape, np.uint32)
             for video, out in zip(self.videos, keys, strict=True):
-                context_keys(kind, video[:-2], video[1:-1], self.levels, out)
+                out[:] = CONTEXTS[kind](video[:-2], video[1:-1], self.levels)
             self._indexes[kind] = ContextIndex(keys.reshape(-1))
         return self._indexes[kind]
-
-    def keys(self, kind: int, state: Pair) -> Keys:
-        """Every block's context of one kind, flattened."""
-        keys = np.empty(state[1].shape, np.uint32)
-        context_keys(kind, *state, self.levels, keys)
-        return keys.reshape(-1)
 
     def step(self, state: Pair, rng: np.random.Generator) -> tuple[Pair, Notes]:
         shape, blocks = state[1].shape, state[1].size
@@ -64,9 +58,9 @@ class Mosaic(TwoFrameModel):
         context = np.empty(blocks, np.uint8)
         group, example = np.empty((2, blocks), np.uint32)
         waiting = np.arange(blocks)
-        for kind in range(len(CONTEXTS)):  # from the most specific context down
+        for kind, read in enumerate(CONTEXTS):
             index = self.index(kind)
-            groups = index.find(self.keys(kind, state)[waiting])
+            groups = index.find(read(*state, self.levels).take(waiting))
             seen = groups >= 0
             answered, waiting = waiting[seen], waiting[~seen]
             context[answered], group[answered] = kind, groups[seen]

@@ -3,16 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wmlib.arrays import Array, Integers
 from wmlib.compiled import kernel
-from wmlib.lattice.arrays import Frames, Integers
+from wmlib.lattice.models.runner import Notes
 from wmlib.lattice.models.video import Pair, TwoFrameModel
-from wmlib.lattice.runner import Notes
 
 PIECE = 1024  # this many squared differences of counts up to 256 fit an int32
 
 
 @kernel
-def _distance(a: Frames, b: Frames, limit: int) -> int:
+def _distance(a: Array, b: Array, limit: int) -> int:
     """The exact squared distance, or any value above `limit` once it must exceed that."""
     total = 0
     for start in range(0, len(a), PIECE):
@@ -28,7 +28,7 @@ def _distance(a: Frames, b: Frames, limit: int) -> int:
 
 
 @kernel
-def _nearest(query: Frames, blocks: Frames, starts: Integers, totals: Integers) -> tuple[int, int]:
+def _nearest(query: Array, blocks: Array, starts: Integers, totals: Integers) -> tuple[int, int]:
     """The start and distance of the nearest pair; the lowest start wins a tie.
 
     Pairs are sorted by particle total, and tried outward from the query's. Two pairs whose totals

@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wmlib.compiled import kernel
-from wmlib.lattice.arrays import MAX_STEPS, Bits, as_state
-from wmlib.lattice.gas import evolve
-from wmlib.lattice.kernels import Bytes
 from wmlib.lattice.models.world import Microstate, World
-from wmlib.lattice.threads import in_parallel
+from wmlib.lattice.world.arrays import MAX_STEPS, Bits, as_state
+from wmlib.lattice.world.gas import evolve
+from wmlib.lattice.world.kernels import Bytes
 from wmlib.parameters import whole
+from wmlib.threads import in_parallel
 
 ENTRIES = 2**16
 UNSEEN = 16  # its four low bits are clear, so an unseen entry gives an empty site
@@ -65,14 +65,6 @@ def _record(table: Bytes, entries: Entries, outcomes: Bytes) -> None:
         table[entries[i]] = outcomes[i]
 
 
-@kernel
-def _look_up(table: Bytes, entries: Entries) -> Bytes:
-    outcomes = np.empty(len(entries), np.uint8)
-    for i in range(len(entries)):
-        outcomes[i] = table[entries[i]]
-    return outcomes
-
-
 class TableRule(World):
     """A world whose law is a table from a site's neighbours to its next state. It sees no walls."""
 
@@ -82,8 +74,7 @@ class TableRule(World):
         self.table = table
 
     def micro_step(self, state: Microstate) -> Bits:
-        entries = neighbourhoods(site_codes(state.bits))
-        codes = _look_up(self.table, entries.reshape(-1)).reshape(entries.shape)
+        codes = self.table.take(neighbourhoods(site_codes(state.bits)))
         return (codes[:, None] & np.array([1, 2, 4, 8], np.uint8)[:, None, None]) != 0
 
 

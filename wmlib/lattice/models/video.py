@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wmlib.errors import InputError
-from wmlib.lattice.arrays import MAX_MODEL_BLOCK, Bits, Frames, as_counts
-from wmlib.lattice.scenarios import Scene
+from wmlib.lattice.world.arrays import MAX_MODEL_BLOCK, Bits, Frames, as_counts
+from wmlib.lattice.world.scene import Scene
 from wmlib.parameters import whole
 
 Pair = tuple[Frames, Frames]  # the previous frames and the current ones, each (runs, h, w)

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wmlib.lattice.arrays import Bits, Frames, Integers
-from wmlib.lattice.camera import STEPS_PER_FRAME, draw_state, render
-from wmlib.lattice.gas import evolve, reverse
-from wmlib.lattice.runner import Notes
-from wmlib.lattice.scenarios import Scene
+from wmlib.arrays import Integers
+from wmlib.lattice.models.runner import Notes
+from wmlib.lattice.world.arrays import Bits, Frames
+from wmlib.lattice.world.camera import STEPS_PER_FRAME, draw_state, render
+from wmlib.lattice.world.gas import evolve, reverse
+from wmlib.lattice.world.scene import Scene
 
 
 @dataclass(frozen=True, eq=False)

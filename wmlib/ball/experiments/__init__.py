@@ -1,0 +1,1 @@
+"""The stored sweeps, each named for its question."""

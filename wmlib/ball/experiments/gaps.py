@@ -1,0 +1,63 @@
+"""A law, or interpolation? Training sets with wider gaps, and a baseline that only copies.
+
+Shown in the chapter "A law, or interpolation?".
+"""
+
+from typing import Any
+
+import numpy as np
+
+from wmlib.ball.experiments.jobs import job, trained
+from wmlib.ball.experiments.precision import BRIEF
+from wmlib.ball.measures import causal
+from wmlib.ball.measures.baselines import NearestCase
+from wmlib.ball.measures.prompts import Dreamer
+from wmlib.ball.models.recipe import RECIPES, Recipe, recipe_from
+from wmlib.ball.world.box import BAND, MASSES
+from wmlib.ball.world.episodes import Episodes, Range, fresh, split
+from wmlib.formats import Record
+from wmlib.statistics import Estimate, bootstrap
+from wmlib.sweeps import Sweep, as_record
+
+GAPS: tuple[Range, ...] = (BAND, (0.7, 1.43), (0.6, 1.67), (0.53, 1.89))
+RNN_GAPS = GAPS[0], GAPS[2]
+NARROW = (0.7, 1.43)
+GRID = tuple(float(mass) for mass in np.geomspace(0.5, 2, 13))
+
+
+def speed_by_mass(model: Dreamer, masses: Any = GRID, episodes: int = 30) -> list[Estimate]:
+    """The median cold-start speed at each mass, by pixels."""
+    starts = fresh(episodes)  # one frame shows no motion, so a repainted one is a true one
+    speeds = (causal.cold_start(model, starts.repainted(mass)).dreamed for mass in masses)
+    return [bootstrap(np.median, speed, resamples=200) for speed in speeds]
+
+
+def unseen(recipe: Recipe, episodes: int = 200) -> Episodes:
+    """Fresh episodes of the masses in 0.5-2 that this recipe's training leaves out."""
+    if recipe.without:
+        return fresh(episodes, masses=recipe.without, without=None)
+    return fresh(episodes, masses=MASSES, without=recipe.masses)
+
+
+def measure(label: str, recipe: Record, seed: int) -> Record:
+    """The cold-start error on seen and unseen masses, of the model and of copying its data."""
+    made = recipe_from(recipe)
+    data: dict[str, Any] = {"masses": made.masses, "without": made.without}
+    model, copier = trained(recipe, seed), NearestCase(split("train", seed=seed, **data))
+    errors = {
+        "seen_error": causal.cold_start(model, fresh(**data)).error,
+        "unseen_error": causal.cold_start(model, unseen(made)).error,
+        "copy_error": causal.cold_start(copier, unseen(made)).error,
+    }
+    speeds = dict(zip((f"speed_{i}" for i in range(len(GRID))), speed_by_mass(model), strict=True))
+    return as_record(errors | speeds)
+
+
+SWEEP = Sweep(
+    "ball_gaps",
+    measure,
+    [job("objects", BRIEF.but(without=gap), 0) for gap in GAPS]
+    + [job("objects, narrow", BRIEF.but(masses=NARROW, without=None), 0)]
+    + [job("rnn", RECIPES["rnn"].but(without=gap), 0) for gap in RNN_GAPS],
+    minutes=4,
+)

@@ -1,0 +1,1 @@
+"""The box, its camera and its episodes."""

@@ -1,0 +1,105 @@
+"""Checks on the frames and actions that callers pass, and on the dreams that models return."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from wmlib.arrays import Floats, Integers, as_numbers, is_whole
+from wmlib.ball.world.box import BACKGROUND, RIGHT, SIZE, Frames
+from wmlib.ball.world.episodes import MOST_FRAMES
+from wmlib.errors import InputError
+
+Temperature = Annotated[float, Field(ge=0, le=10, allow_inf_nan=False)]
+FRAME = (SIZE, SIZE, 3)
+
+
+def _shaped_as_frames(name: str, value: Any) -> np.ndarray:
+    array = as_numbers(name, value)
+    if array.shape[-3:] != FRAME:
+        hint = ": move the channels last" if array.shape[-3:] == FRAME[::-1] else ""
+        raise InputError(f"{name} must end in the shape {FRAME} (got {array.shape}){hint}")
+    if array.size // np.prod(FRAME) > MOST_FRAMES:
+        raise InputError(f"{name} must hold {MOST_FRAMES:,} frames at most: pass them in batches")
+    return array
+
+
+def _extremes(name: str, frames: np.ndarray) -> tuple[float, float]:
+    """The least and greatest value. Frames on another scale would be read as holding no ball."""
+    low, high = (float(frames.min()), float(frames.max())) if frames.size else (0, 0)
+    if not np.isfinite([low, high]).all():
+        where = tuple(np.argwhere(~np.isfinite(frames).all(axis=(-3, -2, -1)))[0].tolist())
+        raise InputError(f"{name} must be finite (frame {where} holds NaN or infinity)")
+    if low > 255 or (high < min(BACKGROUND) and (low, high) != (0, 0)):
+        hint = ": if they are in 0-1, multiply by 255" if high <= 2 else ""
+        raise InputError(f"{name} must be on the scale 0-255 (got {low:.3g} to {high:.3g}){hint}")
+    return low, high
+
+
+def as_frames(value: Any) -> Frames:
+    """`value`, whole numbers in 0-255 of any type, as uint8 frames (..., 64, 64, 3)."""
+    array = _shaped_as_frames("frames", value)
+    if array.dtype != np.uint8:
+        low, high = _extremes("frames", array)
+        if not is_whole(array):
+            raise InputError("frames must be whole numbers, as uint8 holds: round them")
+        if low < 0 or high > 255:
+            raise InputError(f"frames must lie in 0-255 (got {low:g} to {high:g})")
+    return array.astype(np.uint8, copy=False)
+
+
+def as_dream(name: str, value: Any) -> Frames:
+    """What a model returned, as uint8 frames. A decoder may overshoot, so they are clipped."""
+    array = _shaped_as_frames(name, value)
+    _extremes(name, array)
+    if array.dtype == np.uint8:
+        return array
+    clipped = np.clip(array, 0, 255)
+    return (clipped.round(out=clipped) if array.dtype.kind == "f" else clipped).astype(np.uint8)
+
+
+def as_latents(value: Any, size: int) -> Floats:
+    """`value` as a fresh float32 array (..., size)."""
+    array = as_numbers("z", value)
+    if array.shape[-1:] != (size,) or array.size > size * MOST_FRAMES:
+        raise InputError(f"z must be (..., {size}), {MOST_FRAMES:,} at most (got {array.shape})")
+    if not (np.abs(array) <= np.finfo(np.float32).max).all():
+        raise InputError("z must be finite, as float32")
+    return np.array(array, dtype=np.float32, order="C")
+
+
+def as_actions(value: Any, shown: tuple[int, ...], steps: int | None = None) -> Integers:
+    """`value` as the actions (B, K - 1 + H) that go with (B, K) frames. H may be set by `steps`."""
+    actions = as_numbers("actions", value)
+    if len(shown) != 2 or shown[1] == 0:
+        raise InputError(
+            "A model is shown frames (B, K, 64, 64, 3) or latents (B, K, D), with K ≥ 1"
+            f" (got {shown} in place of (B, K))"
+        )
+    batch, seen = shown
+    if steps is not None and actions.shape != (batch, seen - 1 + steps):
+        raise InputError(f"actions must be {(batch, seen - 1 + steps)} here (got {actions.shape})")
+    if actions.ndim != 2 or len(actions) != batch or actions.shape[1] < seen - (steps == 0):
+        raise InputError(
+            f"actions must be (B, K - 1 + H) with H ≥ 1, so ({batch}, {seen} or more)"
+            f" for these frames (got {actions.shape})"
+        )
+    check_dream_size(batch, actions.shape[1] - seen + 1)
+    if not is_whole(actions):
+        raise InputError("actions must be integers (got fractions or NaN)")
+    if actions.size and (actions.min() < 0 or actions.max() > RIGHT):
+        found = f"{actions.min()} to {actions.max()}"
+        raise InputError(f"actions must be 0 (left), 1 (stay) or 2 (right) (got {found})")
+    return np.array(actions, dtype=np.int64, order="C")
+
+
+def check_dream_size(batch: int, steps: int) -> None:
+    """Refuse a dream whose frames would fill the memory."""
+    if batch * steps > MOST_FRAMES:
+        raise InputError(f"One call dreams {MOST_FRAMES:,} frames at most: split the batch")
+
+
+def as_prompt(frames: Any, actions: Any) -> tuple[Frames, Integers]:
+    """The arguments of `dream`: frames (B, K, 64, 64, 3) and actions (B, K - 1 + H)."""
+    frames = as_frames(frames)
+    return frames, as_actions(actions, frames.shape[:-3])

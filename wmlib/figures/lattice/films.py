@@ -1,0 +1,71 @@
+"""Pictures of the lattice gas and of its models' runs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from wmlib.figures.plots import figure, pictures
+from wmlib.figures.style import INK, MODELS
+from wmlib.lattice import Scene, Study
+from wmlib.lattice.world.arrays import Bits, Frames
+from wmlib.parameters import whole
+
+HEADINGS = ((1, 0), (0, -1), (-1, 0), (0, 1))  # (x, y) for each channel, with y downward
+
+
+def arrows(states: Sequence[Bits], walls: Bits) -> Figure:
+    """Small states, one arrow a particle, at successive micro-steps."""
+    fig, line = figure(1, len(states), height=1.35)
+    rows, columns = walls.shape
+    for step, (axes, state) in enumerate(zip(line, states, strict=True)):
+        axes.imshow(walls, cmap="Greys", vmin=0, vmax=2)
+        axes.vlines(np.arange(columns + 1) - 0.5, -0.5, rows - 0.5, "#bbbbbb", linewidth=0.8)
+        axes.hlines(np.arange(rows + 1) - 0.5, -0.5, columns - 0.5, "#bbbbbb", linewidth=0.8)
+        for channel, y, x in np.argwhere(state):
+            dx, dy = 0.47 * np.array(HEADINGS[channel])
+            tail = 0.7 if state[:, y, x].sum() == 1 else -0.1  # company shares the site
+            axes.arrow(
+                x - tail * dx, y - tail * dy, (1 + tail) * dx, (1 + tail) * dy,
+                width=0.08, head_width=0.36, head_length=0.28, length_includes_head=True,
+                color=INK, linewidth=0,
+            )  # fmt: skip
+        axes.set_title(f"step {step}")
+        axes.set_axis_off()
+    return fig
+
+
+def films(
+    study: Study, scene: str | Scene, models: Sequence[str], run: int = 0
+) -> dict[str, Frames]:
+    """One run of a scene: the truth, then each model's version of it."""
+    models = [models] if isinstance(models, str) else models
+    runs = {model: study.run(model, scene) for model in models}
+    truth = runs[models[0]].scene.truth
+    run = whole("run", run, -len(truth), len(truth) - 1)
+    return {"truth": truth[run]} | {model: made.frames[run] for model, made in runs.items()}
+
+
+def gallery(study: Study, models: Sequence[str]) -> dict[str, dict[str, Frames]]:
+    """The first run of all six scenarios, for the player's menu."""
+    forward = {
+        "held-out": "held_out",
+        "replay": "replay",
+        "word": "word",
+        "slit": "slit",
+        "hole": "held_out_hole",
+    }
+    scenes = {title: films(study, scene, models) for title, scene in forward.items()}
+    twins = [study.twin(model) for model in models]
+    # An added model's twin has no name of its own in the book.
+    titles = [twin if twin in MODELS else model for model, twin in zip(models, twins, strict=True)]
+    back = films(study, "reverse", twins).values()
+    return scenes | {"reverse": dict(zip(["truth", *titles], back, strict=True))}
+
+
+def strip(videos: dict[str, Frames], frames: Sequence[int], **scale: Any) -> Figure:
+    """Chosen frames of each video, one video a row."""
+    length = len(next(iter(videos.values())))
+    rows = {name: video[list(frames)] for name, video in videos.items()}
+    return pictures(rows, [f"frame {frame % length}" for frame in frames], **scale)

@@ -1,0 +1,1 @@
+"""The registered predictions, their scoreboard, and the stored sweeps."""

@@ -1,0 +1,1 @@
+"""The gas, its camera and its scenes."""

@@ -1,0 +1,92 @@
+"""From states to pictures, and from a picture to a state. See the chapter "The film"."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wmlib.arrays import Floats, Integers
+from wmlib.compiled import kernel
+from wmlib.errors import InputError
+from wmlib.lattice.world.arrays import (
+    MAX_BLOCK,
+    MAX_STEPS,
+    Bits,
+    Frames,
+    as_counts,
+    as_generator,
+    as_state,
+    as_values,
+    as_walls,
+    check_size,
+    count_type,
+)
+from wmlib.lattice.world.packed import Packed
+from wmlib.parameters import whole
+from wmlib.threads import in_parallel
+
+STEPS_PER_FRAME = 2
+
+
+def film(
+    state: ArrayLike, frames: int = 30, walls: ArrayLike | None = None, block: int = 4
+) -> Frames:
+    """A video (..., frames, H / block, W / block): the state now, then every second micro-step."""
+    frames = whole("frames", frames, 1, MAX_STEPS // STEPS_PER_FRAME)
+    block = whole("block", block, 1, MAX_BLOCK)
+    start = as_state(state)
+    mask = as_walls(walls, start)
+    *batch, _, height, width = start.shape
+    if height % block or width % block:
+        raise InputError(f"A {height} x {width} lattice does not divide into blocks of {block}.")
+    shape = (frames, height // block, width // block)
+    check_size("The film", math.prod((*batch, *shape)))
+    states = start.reshape(-1, 4, height, width)
+    videos = np.empty((len(states), *shape), count_type(block))
+
+    def shoot(part: slice) -> None:
+        gas = Packed(states[part], mask, block)
+        gas.count_into(videos[part], 0)
+        # No picture can tell a state from its collided twin, so the last collision is not undone.
+        gas.collide()
+        for frame in range(1, frames):
+            gas.stream_and_collide(STEPS_PER_FRAME)
+            gas.count_into(videos[part], frame)
+
+    in_parallel(shoot, len(states), states.size * (1 + frames / 4))
+    return videos.reshape(*batch, *shape)
+
+
+def render(state: ArrayLike, block: int = 4) -> Frames:
+    """The particles in each block of `block` x `block` sites: (..., H / block, W / block)."""
+    return film(state, 1, block=block)[..., 0, :, :]
+
+
+def draw_state(picture: ArrayLike, rng: np.random.Generator | int, block: int = 4) -> Bits:
+    """A state that renders to `picture`, drawn uniformly from all such states."""
+    block = whole("block", block, 1, MAX_BLOCK)
+    check_size("The state", as_values("picture", picture).size * 4 * block * block)
+    counts = as_counts("picture", picture, block)
+    *batch, rows, columns = counts.shape
+    state = np.zeros((*batch, 4, rows * block, columns * block), np.bool_)
+    channel, row, column = np.indices((4, block, block)).reshape(3, -1)
+    offsets = (channel * rows * block + row) * columns * block + column
+    generator = as_generator(rng)
+    for frame, sites in zip(
+        counts.reshape(-1, rows, columns), state.reshape(-1, *state.shape[-3:]), strict=True
+    ):
+        _scatter(frame, sites.reshape(-1), offsets, block, generator.random(int(frame.sum())))
+    return state
+
+
+@kernel
+def _scatter(frame: Frames, sites: Bits, offsets: Integers, block: int, uniforms: Floats) -> None:
+    """Floyd's sampling: a uniform subset of each block's bits, from one number a particle."""
+    used = 0
+    for y in range(frame.shape[0]):
+        for x in range(frame.shape[1]):
+            corner = (y * block * frame.shape[1] + x) * block
+            for last in range(len(offsets) - np.int64(frame[y, x]), len(offsets)):
+                pick = corner + offsets[int(uniforms[used] * (last + 1))]
+                sites[corner + offsets[last] if sites[pick] else pick] = True
+                used += 1

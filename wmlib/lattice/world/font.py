@@ -1,0 +1,46 @@
+"""A 5 x 7 capital alphabet with strokes one block wide."""
+
+from string import ascii_uppercase
+
+import numpy as np
+
+from wmlib.errors import InputError, expect
+from wmlib.lattice.world.arrays import Bits
+
+MAX_LETTERS = 200  # more than the widest frame holds
+
+_SHEET = """
+.###. ####. .###. ####. ##### ##### .###. #...# .###. ..### #...# #.... #...#
+#...# #...# #...# #...# #.... #.... #...# #...# ..#.. ...#. #..#. #.... ##.##
+#...# #...# #.... #...# #.... #.... #.... #...# ..#.. ...#. #.#.. #.... #.#.#
+##### ####. #.... #...# ####. ####. #.### ##### ..#.. ...#. ##... #.... #.#.#
+#...# #...# #.... #...# #.... #.... #...# #...# ..#.. ...#. #.#.. #.... #...#
+#...# #...# #...# #...# #.... #.... #...# #...# ..#.. #..#. #..#. #.... #...#
+#...# ####. .###. ####. ##### #.... .###. #...# .###. .##.. #...# ##### #...#
+
+#...# .###. ####. .###. ####. .#### ##### #...# #...# #...# #...# #...# #####
+#...# #...# #...# #...# #...# #.... ..#.. #...# #...# #...# #...# #...# ....#
+##..# #...# #...# #...# #...# #.... ..#.. #...# #...# #...# .#.#. .#.#. ...#.
+#.#.# #...# ####. #...# ####. .###. ..#.. #...# #...# #.#.# ..#.. ..#.. ..#..
+#..## #...# #.... #.#.# #.#.. ....# ..#.. #...# #...# #.#.# .#.#. ..#.. .#...
+#...# #...# #.... #..#. #..#. ....# ..#.. #...# .#.#. #.#.# #...# ..#.. #....
+#...# .###. #.... .##.# #...# ####. ..#.. .###. ..#.. .#.#. #...# ..#.. #####
+"""
+_SHAPES = [
+    shape
+    for half in _SHEET.strip().split("\n\n")
+    for shape in zip(*map(str.split, half.splitlines()), strict=True)
+]
+_GLYPHS = dict(zip(ascii_uppercase, _SHAPES, strict=True)) | {" ": (".....",) * 7}
+
+
+def lettering(text: str) -> Bits:
+    """The 7-row mask of `text`, with one empty column between letters."""
+    expect("A word", text, str)
+    letters = text.strip().upper()
+    if len(letters) > MAX_LETTERS:
+        raise InputError(f"A word may have {MAX_LETTERS} letters (got {len(letters):,}).")
+    if not letters or set(letters) - set(_GLYPHS):
+        raise InputError(f"A word needs letters from A to Z, and may have spaces (got {text!r}).")
+    rows = (".".join(_GLYPHS[letter][row] for letter in letters) for row in range(7))
+    return np.array([list(row) for row in rows]) == "#"

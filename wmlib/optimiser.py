@@ -1,0 +1,58 @@
+"""Muon for weight matrices and Adam for the rest, which needs far fewer steps than Adam alone."""
+
+import torch
+from torch import Tensor, nn
+
+from wmlib.parameters import Descent
+
+
+def orthogonalise(matrix: Tensor) -> Tensor:
+    """Push every singular value towards 1, by Newton-Schulz steps with Muon's coefficients."""
+    tall = matrix.shape[0] > matrix.shape[1]
+    x = matrix.T if tall else matrix
+    x = x / (x.norm() + 1e-12)
+    for _ in range(5):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x.T if tall else x
+
+
+class Optimiser:
+    """Both updates, scaled so that one learning rate serves them."""
+
+    def __init__(self, module: nn.Module, recipe: Descent, precision: torch.dtype) -> None:
+        self.recipe, self.precision, muon = recipe, precision, recipe.optimiser == "muon"
+        self.matrices: list[Tensor] = []
+        self.others: list[Tensor] = []
+        self.weights = list(module.parameters())
+        for weight in self.weights:
+            wide = weight.ndim > 1 and min(len(weight), weight[0].numel()) >= recipe.thinnest
+            (self.matrices if muon and wide else self.others).append(weight)
+        self.momenta = [torch.zeros_like(weight) for weight in self.matrices]
+        betas = recipe.momentum, recipe.second_momentum
+        self.adam = torch.optim.Adam(self.others, betas=betas, fused=muon)
+        for other in self.others:  # so that `state` is complete before the first step
+            self.adam.state[other] = {
+                "step": torch.zeros((), device=other.device),
+                "exp_avg": torch.zeros_like(other),
+                "exp_avg_sq": torch.zeros_like(other),
+            }
+
+    def state(self) -> list[Tensor]:
+        """The live tensors that a checkpoint must keep."""
+        return self.momenta + [x for state in self.adam.state.values() for x in state.values()]
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        """Apply the gradients."""
+        if self.recipe.clip:
+            nn.utils.clip_grad_norm_(self.weights, self.recipe.clip, foreach=True)
+        self.adam.param_groups[0]["lr"] = rate
+        self.adam.step()
+        for weight, momentum in zip(self.matrices, self.momenta, strict=True):
+            if weight.grad is None:
+                continue
+            kept = self.recipe.momentum
+            ahead = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - kept), kept)
+            update = orthogonalise(ahead.to(self.precision).flatten(1))
+            weight.sub_(update.reshape(weight.shape), alpha=0.2 * rate * max(update.shape) ** 0.5)

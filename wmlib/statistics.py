@@ -1,0 +1,105 @@
+"""A number with its 95% interval, over independent runs, episodes or seeds."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from wmlib.arrays import Array, Floats
+from wmlib.errors import InputError
+
+
+@dataclass(frozen=True, order=True)
+class Estimate:
+    """A measured value and its 95% interval. Format it like a float: f"{estimate:.2f}"."""
+
+    value: float
+    low: float
+    high: float
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.value, self.low, self.high))
+
+    def __format__(self, spec: str) -> str:
+        # "z" drops the sign of a rounded zero. It belongs after any alignment and sign.
+        spec = re.sub(r"^((?:.?[<>=^])?[-+ ]?)z?", r"\1z", spec or ".2f")
+        value, low, high = (format(x, spec).replace("-", "−") for x in self)
+        return f"{value} [{low}, {high}]"
+
+
+def bootstrap(statistic: Callable[..., Any], *samples: Any, resamples: int = 1000) -> Estimate:
+    """`statistic(*samples)` with a percentile interval. Row i of every sample is episode i."""
+    from scipy import stats  # half a second, which most chapters need not spend
+
+    arrays, count = [np.asarray(sample) for sample in samples], len(samples[0])
+    if count < 2:  # resampling one episode would claim certainty
+        return Estimate(float(statistic(*arrays)) if count else np.nan, np.nan, np.nan)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # empty resamples
+        values = stats.bootstrap(
+            [np.arange(count)],
+            lambda drawn: statistic(*(array[drawn] for array in arrays)),
+            n_resamples=resamples,
+            method="percentile",
+            rng=np.random.default_rng(0),
+        ).bootstrap_distribution
+        low, high = np.nanpercentile(values, [2.5, 97.5])
+        return Estimate(float(statistic(*arrays)), float(low), float(high))
+
+
+def margin(runs: Array) -> Any:
+    """Half the width of Student's interval for the mean along the first axis."""
+    return special.stdtrit(len(runs) - 1, 0.975) * runs.std(axis=0, ddof=1) / np.sqrt(len(runs))
+
+
+def mean(values: ArrayLike) -> Estimate:
+    """A mean with Student's interval, or a share if `values` are Booleans or integers 0 and 1."""
+    runs = np.asarray(values)
+    if runs.ndim != 1 or len(runs) < 2 or not np.isfinite(runs).all():
+        raise InputError(f"An interval needs a list of two or more finite values (got {runs}).")
+    if runs.dtype.kind in "biu" and np.isin(runs, (0, 1)).all():
+        return share(runs)
+    value, half = float(runs.mean(dtype=float)), float(margin(runs.astype(float)))
+    return Estimate(value, value - half, value + half)
+
+
+def share(happened: ArrayLike) -> Estimate:
+    """A share, with the exact (Clopper-Pearson) interval: resampling would give 0 no width."""
+    n, k = np.size(happened), np.count_nonzero(happened)
+    low = special.betaincinv(k, n - k + 1, 0.025) if k else 0.0
+    high = special.betaincinv(k + 1, n - k, 0.975) if k < n else 1.0
+    return Estimate(float(k / n), float(low), float(high))
+
+
+def mean_share(shares: Floats) -> Estimate:
+    """The mean of each episode's own share, with Wilson's interval. An episode is one trial."""
+    value, prior = float(np.mean(shares)), special.ndtri(0.975) ** 2 / len(shares)
+    centre, half = value + prior / 2, np.sqrt(prior * value * (1 - value) + prior**2 / 4)
+    low, high = (float(end / (1 + prior)) for end in (centre - half, centre + half))
+    return Estimate(value, low if value > 0 else 0.0, high if value < 1 else 1.0)
+
+
+def in_words(values: ArrayLike, form: str = ".2f") -> str:
+    """A mean or share with its interval and sample size, for prose."""
+    value, low, high = (format(x, form).replace("-", "−") for x in mean(values))
+    return f"{value} (95% interval {low} to {high}, n\u00a0=\u00a0{np.size(values)})"
+
+
+def slope(x: Floats, y: Floats) -> float:
+    """The least-squares slope of y on x, or 0 if x never varies."""
+    spread = x - x.mean()
+    return float(spread @ y / (spread @ spread)) if np.ptp(x) > 1e-12 else 0.0
+
+
+def correlation(x: Floats, y: Floats) -> float:
+    """Pearson's r, or 0 if either side never varies: a frozen ball follows nothing."""
+    return slope(x, y) * float(x.std() / y.std()) if np.ptp(y) > 1e-12 else 0.0
+
+
+def ratio(above: Array, below: Array) -> float:
+    """The ratio of two totals."""
+    return float(above.sum() / below.sum())

@@ -1,0 +1,114 @@
+"""The one training loop. It shows progress, and resumes exactly where it was stopped."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from filelock import FileLock
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+from tqdm import tqdm
+
+from wmlib import storage
+from wmlib.errors import InputError, RunError
+from wmlib.optimiser import Optimiser
+from wmlib.parameters import Descent
+
+# A step's random numbers and the share of the schedule that is done -> that step's loss.
+Loss = Callable[[np.random.Generator, float], Tensor]
+CHECKPOINT_SECONDS = 10.0
+
+
+class Seeded(TorchFunctionMode):
+    """Layers made in this context draw from `seed`, not from the generator that threads share."""
+
+    def __init__(self, seed: int) -> None:
+        self.generator = torch.Generator().manual_seed(seed)
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, options = getattr(func, "__name__", ""), kwargs or {}
+        if name.endswith(("uniform_", "normal_")) or name in (
+            "rand",
+            "randn",
+            "randint",
+            "randperm",
+        ):
+            options = options | {"generator": options.get("generator") or self.generator}
+        return func(*args, **options)
+
+
+def falling(rate: float, steps: int, warm_up: int = 1) -> list[float]:
+    """A learning rate for each step: it warms up, and then falls to zero."""
+    return [rate * min((step + 1) / warm_up, 1 - step / steps) for step in range(steps)]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One run of the loop."""
+
+    label: str
+    recipe: Descent
+    rates: Sequence[float]  # one for each step
+    seed: int = 0
+    device: str | torch.device = "cpu"
+    checkpoint: Path | None = None
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        """An array on this stage's device."""
+        return torch.from_numpy(array).to(self.device)
+
+    def noise(self, rng: np.random.Generator, *shape: int) -> Tensor:
+        """Standard normal noise on this stage's device."""
+        return self.tensor(rng.standard_normal(shape, dtype=np.float32))
+
+    @property
+    def precision(self) -> torch.dtype:
+        """bfloat16 on a CPU that has it. On a GPU, autocast would run an LSTM in float16."""
+        wide = str(self.device) == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        native = wide and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+        return torch.bfloat16 if native else torch.float32
+
+    def fast(self) -> torch.autocast:
+        """A context in which matrix products use `precision`."""
+        return torch.autocast("cpu", torch.bfloat16, self.precision == torch.bfloat16)
+
+    def saved(self) -> tuple[dict[str, Tensor], int]:
+        """The checkpoint's tensors and its count of steps. A damaged one counts as none."""
+        if self.checkpoint:
+            with suppress(InputError):
+                tensors, notes = storage.read(self.checkpoint)
+                return tensors, notes["step"]
+        return {}, 0
+
+    def fit(self, module: nn.Module, loss: Loss) -> None:
+        """Train `module` in place."""
+        # Two models may share one V, and so one checkpoint.
+        with FileLock(self.checkpoint.with_suffix(".lock")) if self.checkpoint else nullcontext():
+            self._descend(module, loss)
+
+    def _descend(self, module: nn.Module, loss: Loss) -> None:
+        optimiser, steps = Optimiser(module, self.recipe, self.precision), len(self.rates)
+        state = {**module.state_dict(), **{f"_{i}": x for i, x in enumerate(optimiser.state())}}
+        saved, done = self.saved()
+        for name, tensor in saved.items():
+            state[name].copy_(tensor)
+        saved_at = time.monotonic()
+        with tqdm(range(done, steps), self.label, steps, initial=done, mininterval=1) as progress:
+            for step in progress:
+                # Each step has a stream of its own, so a checkpoint needs no generator's state.
+                value = loss(np.random.default_rng([self.seed, step]), step / steps)
+                if not torch.isfinite(value):
+                    raise RunError(f"{self.label} diverged at step {step}: try another seed.")
+                module.zero_grad()
+                value.backward()
+                optimiser.step(self.rates[step])
+                progress.set_postfix_str(f"loss {value.item():.3f}", refresh=False)
+                due = time.monotonic() - saved_at > CHECKPOINT_SECONDS or step + 1 == steps
+                if self.checkpoint and due:
+                    storage.write(self.checkpoint, state, {"step": step + 1})
+                    saved_at = time.monotonic()
