@@ -5,7 +5,7 @@ import pytest
 from tests.programs import killed_once, python, wmlib
 from wmlib.errors import InputError
 from wmlib.lattice.experiments.rule import TABLE
-from wmlib.sweeps import TABLES, Sweep
+from wmlib.sweeps import Sweep
 
 calls, broken = [], set()
 
@@ -79,8 +79,7 @@ def test_a_killed_sweep_resumes_on_dask_and_writes_the_stored_table(tmp_path, ca
     done = wmlib(*arguments, "--dask", "local")
     assert done.returncode == 0, done.stderr
     assert finished == {path: path.stat().st_mtime_ns for path in finished}
-    name = f"{TABLE.name}.jsonl"
-    assert (tmp_path / "out" / name).read_bytes() == (TABLES / name).read_bytes()
+    assert TABLE.stored(tmp_path / "out") == TABLE.stored()
 
 
 @pytest.mark.full

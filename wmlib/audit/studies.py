@@ -83,4 +83,9 @@ def audit_ball(model: Any, seed: int = 0, episodes: int = 200) -> Audit:
     rows = [(key, *(f"{found[x]:.2f}" for x in BALL_COLUMNS)) for key, found in figures.items()]
     note = f"By pixels, on {count} episodes of seed {seed}. The law gives 1, 1, −1 and 64."
     found = {key: as_json(each, count, seed) for key, each in figures.items()}
-    return Audit(name, found, (("model", *BALL_COLUMNS), rows, note), film)
+    return Audit(
+        name,
+        found,
+        (("model", "cold-start r", "speed ratio", "repaint slope", "horizon"), rows, note),
+        film,
+    )
