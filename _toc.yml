@@ -32,15 +32,25 @@ parts:
       - file: book/ball/unseen
       - file: book/ball/smaller
       - file: book/ball/published
-  - caption: "Part III: on trial (exploratory)"
+  - caption: "Part III: the gas on trial"
     chapters:
       - file: book/beyond/replication
       - file: book/beyond/rivals
-      - file: book/beyond/report_card
       - file: book/beyond/scaling
+      - file: book/beyond/past
+      - file: book/beyond/walls
+      - file: book/beyond/diffusion
+      - file: book/beyond/sources
+      - file: book/beyond/report_card
+  - caption: "Part IV: the ball on trial"
+    chapters:
       - file: book/beyond/ball_objects
       - file: book/beyond/ball_law
       - file: book/beyond/ball_threads
+      - file: book/beyond/agents
+      - file: book/beyond/agents_tested
+  - caption: "Conclusion, and your own model"
+    chapters:
       - file: book/beyond/ball_and_gas
       - file: book/beyond/audit
   - caption: Reference

@@ -46,11 +46,9 @@ def obstacle() -> str | None:
     if sys.platform == "darwin":
         if platform.machine() != "arm64":
             return "torch has no wheel for Intel Macs, or for an Intel build of Python."
-        least = 14 if python == NEWEST_PYTHON else 12
+        least = 14 if python == NEWEST_PYTHON else 13
         if 10 < int(platform.mac_ver()[0].partition(".")[0]) < least:  # 10.16 may hide any version
-            return (
-                f"On Python {python[0]}.{python[1]}, torch and Numba need macOS {least} or later."
-            )
+            return f"On Python {python[0]}.{python[1]}, torch or PyAV needs macOS {least} or later."
     elif build in ("linux-x86_64", "linux-aarch64") and sys.maxsize > 2**32:
         library, version = platform.libc_ver()
         if library != "glibc" or tuple(map(int, version.split("."))) < (2, 28):
@@ -76,7 +74,7 @@ def install() -> None:
         if disposable:
             ours.touch()
     STAMP.unlink(missing_ok=True)
-    pinned = ["--constraint", "requirements.lock", "--editable", ".[dask,lab,test]"]
+    pinned = ["--constraint", "requirements.lock", "--editable", ".[dask,lab,test,video]"]
     if run("pip", "install", "--quiet", *pinned, output=sys.stderr):
         if os.name == "nt" and len(str(ROOT)) > LONGEST_ROOT:
             sys.exit(f"The install failed: the checkout's path is over {LONGEST_ROOT} characters.")

@@ -5,7 +5,10 @@ channels:
 dependencies:
   - python>=3.11
   - click>=8.2
+  - cloudpickle>=3.0
+  - cma>=3.3
   - filelock>=3.13
+  - gymnasium>=1.1
   - hatchling>=1.27
   - ipykernel>=6.29
   - ipywidgets>=8.1

@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from tests.outputs import difference
 from wmlib.files import cache_folder
-from wmlib.publish.notebooks import kernel_settings, published
+from wmlib.publish.notebooks import REGRESSION, kernel_settings, published
 
 # Parallel workers already fill the cores, and torch's spinning threads crawl when they share one.
 if "PYTEST_XDIST_WORKER" in os.environ:
@@ -28,7 +28,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     folder = tempfile.TemporaryDirectory()
     config.add_cleanup(folder.cleanup)
-    os.environ.update(kernel_settings(folder.name))
+    os.environ.update(kernel_settings(folder.name), **{REGRESSION: "1"})
 
 
 def contents(outputs):

@@ -11,6 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from wmlib.publish.notebooks import REGRESSION
+
 ROOT = Path(__file__).parents[1]
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals or resource limits")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory limits")
@@ -19,7 +21,11 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory
 def python(*arguments, cwd=None, **environment):
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(
-        command, cwd=cwd, env=os.environ | environment, capture_output=True, encoding="utf-8"
+        command,
+        cwd=cwd,
+        env=os.environ | {REGRESSION: ""} | environment,
+        capture_output=True,
+        encoding="utf-8",
     )
 
 

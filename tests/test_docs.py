@@ -4,6 +4,7 @@ import re
 import shlex
 
 import click
+import nbformat
 import pytest
 
 from tests.programs import ROOT
@@ -30,3 +31,33 @@ def test_every_documented_command_parses():
     for name, *arguments in (shlex.split(call, comments=True) for call in calls):
         if name not in ("test", "lab"):
             main.commands[name].make_context(name, arguments, click.Context(main))
+
+
+def prose(name):
+    """What a chapter's `say` calls wrote, each on one line."""
+    cells = nbformat.read(ROOT / "book" / name, 4).cells
+    outputs = (x.get("data", {}) for cell in cells for x in cell.get("outputs", []))
+    return "\n".join(x.get("text/markdown") or x.get("text/html", "") for x in outputs)
+
+
+def findings(text):
+    return re.findall(r"^\d\. (\*\*.*?)(?=^\S|\Z)", text, re.M | re.S)
+
+
+def figures(text):
+    return set(re.findall(r"(?<![\w/.])\d+(?:\.\d+)?%?", text))
+
+
+def test_the_readmes_figures_are_the_opening_pages():
+    pairs = findings(PAGES[0].read_text("utf-8")), findings(prose("intro.ipynb"))
+    assert len(pairs[0]) == 6
+    for ours, theirs in zip(*pairs, strict=True):
+        assert set() < figures(ours) <= figures(theirs), ours
+
+
+def test_the_opening_pages_figures_stand_on_the_pages_that_it_links():
+    for finding in findings(prose("intro.ipynb")):
+        pages = " ".join(map(prose, re.findall(r"\]\((.*?)\)", finding)))
+        assert figures(finding) <= figures(re.sub(r"<(script|style).*?</\1>|<.*?>", " ", pages)), (
+            finding
+        )

@@ -63,3 +63,8 @@ def test_the_shared_modules_know_no_study():
 def test_a_light_import_stays_light(module, heavy):
     done = python("-c", f"import sys, wmlib.{module}; print({heavy!r} in sys.modules)")
     assert done.stdout.strip() == "False"
+
+
+def test_the_audit_knows_no_world():
+    worlds = ("wmlib.ball", "wmlib.lattice")
+    assert [name for name in imports(ROOT / "wmlib/audit") if name.startswith(worlds)] == []

@@ -18,7 +18,7 @@ MUTATIONS = {
     "true speed as the dreamed": ("book/ball/unseen.ipynb", "speeds.mass, speeds.dreamed", "speeds.mass, speeds.true", "book/ball/unseen.ipynb"),
     "the law too high": ("wmlib/figures/ball/plots.py", "box.speed(along)", "1.25 * box.speed(along)", "book/ball/world.ipynb"),
     "wide bands": ("wmlib/figures/plots.py", "half = margin(runs)", "half = 10 * margin(runs)", "book/beyond/ball_threads.ipynb"),
-    "wide bars": ("wmlib/figures/ball/plots.py", "np.maximum([", "2 * np.maximum([", "book/ball/cold_start.ipynb"),
+    "wide bars": ("wmlib/figures/plots.py", "np.maximum([", "2 * np.maximum([", "book/ball/cold_start.ipynb"),
     "a frozen film": ("book/ball/repaint.ipynb", "    five,", "    {name: x[[0] * 24] for name, x in five.items()},", "book/ball/repaint.ipynb"),
     "a film played backward": ("wmlib/figures/film.py", "[film.reshape(", "[film[::-1].reshape(", "book/ball/world.ipynb"),
     "a picture upside down": ("wmlib/figures/plots.py", "vmax=top,", "vmax=top, origin='lower',", "book/lattice/p06_word.ipynb"),

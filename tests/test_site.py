@@ -1,6 +1,8 @@
 """The built site, opened from file:// in Chromium as a reader with no network would open it."""
 
+import json
 import os
+import secrets
 import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -10,13 +12,14 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.programs import wmlib
+from tests.programs import copy_of, killed_once, wmlib
 from wmlib import ball, lattice
 from wmlib.figures.plots import DPI
 from wmlib.figures.style import DIFFERENCE, SMOKE
 from wmlib.publish.chapters import all_chapters
 
 CHROMIUM = shutil.which("chromium")
+PHONE = {"width": 375, "height": 700}
 PIXELS = "c => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data]"
 CLIPPED = """() => {
     document.querySelectorAll("details").forEach(fold => fold.open = true);
@@ -142,11 +145,114 @@ def test_pointing_at_a_block_names_its_example(visit):
     assert text.endswith(f"crowd is {crowd:,}.")
 
 
+def test_a_click_pins_a_block(visit):
+    page = visit("book/lattice/p10_attribution")
+    canvas = page.locator("wm-inspector canvas").first
+    unit = canvas.bounding_box()["width"] / 32
+    canvas.click(position={"x": 6.5 * unit, "y": 9.5 * unit})
+    canvas.hover(position={"x": 20.5 * unit, "y": 20.5 * unit})
+    expect(page.locator("wm-inspector p")).to_contain_text("Row 9, column 6 ")
+
+
+def test_a_tapped_block_is_answered_in_view_and_outlasts_a_swipe(site, browser):
+    with browser.new_context(offline=True, has_touch=True, viewport=PHONE) as context:
+        page = context.new_page()
+        page.goto((site / "book/lattice/p10_attribution.html").as_uri())
+        canvas, answer = (page.locator(f"wm-inspector {x}").first for x in ("canvas", "p"))
+        canvas.evaluate("x => x.scrollIntoView({block: 'center', behavior: 'instant'})")
+        box = canvas.bounding_box()
+        x, y = box["x"] + 6.5 * box["width"] / 32, box["y"] + 25.5 * box["width"] / 32
+        page.touchscreen.tap(x, y)
+        expect(answer).to_contain_text("Row 25, column 6 ")
+        expect(answer).to_be_in_viewport()
+        finger = context.new_cdp_session(page)
+        for n, kind in enumerate(["touchStart", *["touchMove"] * 8, "touchEnd"]):
+            points = [] if kind == "touchEnd" else [{"x": x + 50, "y": y - 10 * n}]
+            finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        expect(answer).to_contain_text("Row 25, column 6 ")
+
+
+@pytest.mark.parametrize("name", ["lattice/p11_learned_rule", "ball/repaint"])
+def test_controls_and_film_agree_after_back(visit, name):
+    def state():
+        canvases = film.locator("canvas").all()
+        return choice.input_value(), [canvas.evaluate(PIXELS) for canvas in canvases]
+
+    page = visit(f"book/{name}")
+    film = page.locator("wm-player", has=page.locator(".choice")).first
+    choice = film.locator(".choice")
+    states = [state()]
+    choice.press("End")
+    states.append(state())
+    assert states[0][0] != states[1][0]
+    page.locator("a.right-next").click()
+    page.go_back()
+    page.wait_for_timeout(300)  # a browser restores its controls after the page has loaded
+    assert state() in states
+
+
+def test_a_notebook_is_saved_from_a_site_on_disk(site, visit):
+    page = visit("book/lattice/world")
+    with page.expect_download() as saved:
+        page.locator("a.btn-download-source-button").dispatch_event("click")
+    assert saved.value.suggested_filename == "world.ipynb"
+    assert (
+        saved.value.path().read_bytes() == (site / "_sources/book/lattice/world.ipynb").read_bytes()
+    )
+
+
+def test_a_search_puts_a_definition_near_the_top(visit):
+    page = visit("search")
+    page.goto(f"{page.url}?q=mosaic")
+    expect(page.locator("#search-results li a").nth(4)).to_be_visible()
+    links = page.locator("#search-results li > a").evaluate_all("all => all.map(a => a.href)")
+    assert any("glossary.html#mosaic" in link for link in links[:3]), links
+
+
+def test_jupyterlab_shows_no_raw_markup(browser, tmp_path):
+    copy_of(tmp_path, "book")
+    token, runtime = secrets.token_hex(), tmp_path / "runtime"
+    folders = {f"JUPYTER{x}_DIR": str(runtime) for x in ("_RUNTIME", "_CONFIG", "LAB_WORKSPACES")}
+    (settings := runtime / "lab/user-settings/@jupyterlab/notebook-extension").mkdir(parents=True)
+    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
+    lab = f"-m jupyterlab --no-browser --allow-root --ip=127.0.0.1 --IdentityProvider.token={token}"
+    offline = "--LabApp.news_url=None --LabApp.extension_manager=readonly"
+    with (
+        killed_once(
+            lambda: any(runtime.glob("jpserver-*.html")),
+            *f"{lab} {offline}".split(),
+            cwd=tmp_path,
+            env=os.environ | folders,
+        ),
+        browser.new_context() as context,
+    ):
+        url, page = (
+            json.loads(next(runtime.glob("jpserver-*.json")).read_text())["url"],
+            context.new_page(),
+        )
+        for name, words in {
+            "ball/world": "def _rebound",
+            "lattice/claim": "Israeli and Goldenfeld",
+            "beyond/report_card": "✓",
+        }.items():
+            page.goto(f"{url}lab/tree/book/{name}.ipynb?token={token}&reset")
+            notebook = page.locator(".jp-Notebook:visible")
+            expect(notebook).to_contain_text(words, timeout=60_000)
+            text = " ".join(notebook.locator(".jp-RenderedHTMLCommon").all_inner_texts())
+            assert not any(raw in text for raw in (":pyobject:", "{cite", ":::", "{ref", "<HTML>"))
+        shaded = notebook.locator(".wm-shade", has_text="✓").first
+        expect(shaded).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
+
+
 def test_the_phone_menu_and_the_search_work(visit):
     page = visit("book/intro", width=375)
     page.locator("button.primary-toggle:visible").click()
     page.get_by_role("link", name="The scoreboard", exact=True).first.click()
     expect(page.locator("article h1")).to_contain_text("The scoreboard")
+    page.go_back()
+    expect(
+        page.get_by_role("link", name="The scoreboard", exact=True).first
+    ).not_to_be_in_viewport()
     page.locator("button.search-button:visible").first.click()
     page.keyboard.type("Golly")
     page.keyboard.press("Enter")

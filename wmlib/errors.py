@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
 
 
 class InputError(ValueError):
@@ -24,3 +26,13 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     close = get_close_matches(str(name), choices, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")
+
+
+def video_library() -> Any:
+    """PyAV, which only MP4 files need."""
+    try:
+        return import_module("av")
+    except ImportError:
+        raise InputError(
+            'MP4 needs an extra: run `pip install ".[video]"` in the checkout.'
+        ) from None

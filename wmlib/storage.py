@@ -18,7 +18,7 @@ MOST_BYTES = 100_000_000
 MARK, MARK_OFFSET = b'{"__metadata__":{"wmlib"', 8  # still there in a file that was cut short
 
 
-def _checksum(tensors: dict[str, Tensor], notes: dict[str, Any]) -> str:
+def checksum(tensors: dict[str, Tensor], notes: dict[str, Any]) -> str:
     digest = hashlib.sha256(json.dumps(notes, sort_keys=True).encode())
     for name in sorted(tensors):
         digest.update(name.encode() + tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes())
@@ -28,7 +28,7 @@ def _checksum(tensors: dict[str, Tensor], notes: dict[str, Any]) -> str:
 def pack(tensors: dict[str, Tensor], notes: dict[str, Any]) -> bytes:
     """The contents of a file."""
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    header = {"format": FORMAT, "notes": notes, "sha256": _checksum(plain, notes)}
+    header = {"format": FORMAT, "notes": notes, "sha256": checksum(plain, notes)}
     # One entry, because safetensors writes several in no fixed order.
     return save(plain, {"wmlib": json.dumps(header)})
 
@@ -53,7 +53,7 @@ def read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
             header = json.loads((file.metadata() or {})["wmlib"])
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         version = header["format"]
-        if version <= FORMAT and header["sha256"] != _checksum(tensors, header["notes"]):
+        if version <= FORMAT and header["sha256"] != checksum(tensors, header["notes"]):
             raise ValueError("its checksum does not match")
     except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
         cause = "wmlib did not write it" if isinstance(error, KeyError) else error

@@ -141,8 +141,9 @@ def as_record(figures: Mapping[str, Any]) -> Record:
 class Table:
     """The stored rows of a sweep, by label and key."""
 
-    def __init__(self, sweep: Sweep) -> None:
-        self.rows = sweep.stored()
+    def __init__(self, sweep: Sweep, **only: Any) -> None:
+        """`only` keeps the rows whose configs hold those values."""
+        self.rows = [row for row in sweep.stored() if only.items() <= row.config.items()]
 
     def values(self, label: str, key: str) -> list[Any]:
         """What each seed stored, in order."""

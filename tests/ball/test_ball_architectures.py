@@ -28,9 +28,7 @@ def test_an_outside_architecture_is_trained_saved_loaded_and_audited(toy, tmp_pa
     assert not any(torch.equal(x, untrained[name]) for name, x in toy.state_dict().items())
     toy.save(tmp_path)
     assert same(ball.load(tmp_path), toy) and ball.load(tmp_path).recipe.latents == 6
-    assert "toy" in str(
-        audit_ball(type("toy", (), {"dream": ball.load(tmp_path).dream}), episodes=20)
-    )
+    assert audit_ball(ball.load(tmp_path), episodes=20).checks["speed"].verdict == "fail"
     assert [row.config for row in replication.SWEEP.stored()] == replication.SWEEP.configs
 
     del ball.RECIPES["toy"]
@@ -91,6 +89,8 @@ LOSSES = {
     "network": [2.9975],
     "sampling network": [1.4399],
     "descent rule": [0.263],
+    "varied network": [2.5455],
+    "diffusion network": [1.5177],
 }
 
 

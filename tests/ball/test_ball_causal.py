@@ -164,3 +164,13 @@ def test_the_statistics_agree_with_scipy():
     assert statistics.correlation(x, x + noise) == pytest.approx(line.rvalue)
     theirs = stats.bootstrap([x], np.mean, method="percentile", random_state=1).confidence_interval
     assert [*statistics.bootstrap(np.mean, x)][1:] == pytest.approx(theirs, abs=0.015)
+
+
+def test_decoding_only_what_is_read_changes_no_figure(rnn, episodes):
+    whole = type("Whole", (), {"dream": lambda self, *a, **k: rnn.dream(*a, **k)})()
+    (ours, reach), (theirs, plain) = (
+        (ball.cold_start(model, episodes[:8]), ball.horizon(model, episodes[:8]))
+        for model in (rnn, whole)
+    )
+    assert np.array_equal(ours.dreamed, theirs.dreamed) and np.array_equal(reach.steps, plain.steps)
+    assert np.isnan(reach.useful).any() and np.array_equal(reach.track, plain.track, equal_nan=True)

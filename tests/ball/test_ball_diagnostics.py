@@ -8,7 +8,7 @@ from wmlib.ball.experiments import undermoving
 from wmlib.ball.measures import diagnostics
 from wmlib.ball.measures.causal import Horizon
 from wmlib.ball.measures.english import English
-from wmlib.ball.measures.pixels import paddle
+from wmlib.ball.world.pixels import paddle
 
 
 class Ideal:

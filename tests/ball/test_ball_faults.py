@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 from tests.ball.test_ball_training import TINY, run, same
 from tests.programs import contents, killed_once
 from wmlib import ball, sweeps
-from wmlib.audit.report import write_report
+from wmlib.audit import audit_ball
 from wmlib.ball.experiments import weights
 from wmlib.ball.models import training
 from wmlib.ball.models.recipe import FILE
@@ -46,7 +46,7 @@ def test_a_full_disk_keeps_the_last_file_and_names_it(kind, rnn, tmp_path):
     write = {
         "weights": lambda: rnn.save(tmp_path),
         "table": lambda: table.store(1, tmp_path),
-        "report": lambda: write_report(tmp_path / "a.html", "rnn", ""),
+        "report": lambda: audit_ball(rnn, episodes=20, checks="speed").save(tmp_path / "a.json"),
     }[kind]
     write()
     good = contents(tmp_path)
@@ -87,7 +87,7 @@ def test_truncated_weights_are_reported_and_can_be_replaced(rnn, tmp_path, size)
 
 
 def test_a_second_training_to_one_folder_is_refused(tmp_path):
-    with training.reserved(tmp_path, replace=False):
+    with training.reserved(tmp_path / FILE, replace=False):
         second = run(*TRAIN, tmp_path, "--force")
     assert second.exit_code == 2 and "Another training" in second.stderr
     assert not list(tmp_path.iterdir())

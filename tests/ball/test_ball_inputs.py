@@ -71,7 +71,7 @@ def test_frames_are_checked_alike_everywhere(read):
 
 
 def test_masses_read_in_groups_keep_their_order(monkeypatch):
-    monkeypatch.setattr("wmlib.ball.measures.pixels.FRAMES_A_CALL", 3)
+    monkeypatch.setattr("wmlib.ball.world.pixels.FRAMES_A_CALL", 3)
     assert ball.apparent_mass(FRAMES) == pytest.approx(np.tile(FEW.mass, (2, 1)).T, rel=0.006)
 
 

@@ -117,7 +117,7 @@ def test_train_then_test_from_the_command_line(tmp_path):
     notes = storage.read(out / "model.safetensors")[1]
     assert notes["command"] == "wmlib train objects --seed 2 -p without 0.7,1.4 --tiny"
     again = run(*words)
-    assert again.exit_code == 2 and "already holds a model" in again.stderr
+    assert again.exit_code == 2 and "already holds a trained model" in again.stderr
 
     result = json.loads(run("ball", "--model", out, "--episodes", 20, "--json").stdout)[str(out)]
     for key in ("cold_start_r", "cold_start_speed_ratio", "repaint_slope", "horizon"):

@@ -8,7 +8,7 @@ from wmlib.lattice import measures, rivals, scenarios
 from wmlib.lattice.experiments import weights
 from wmlib.lattice.models.descent import DescentRecipe
 from wmlib.lattice.models.network import NetworkRecipe
-from wmlib.lattice.models.network.recurrent import Network, _Wrap
+from wmlib.lattice.models.network.recurrent import Network, Wrap
 
 
 def test_the_linear_map_is_least_squares_from_the_first_two_frames(small):
@@ -31,8 +31,8 @@ def test_the_ensemble_is_the_mean_of_guessed_worlds(small):
 
 def test_our_wrapping_is_torchs_and_so_is_its_gradient():
     x = torch.rand(1, 2, 5, 4, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
-    assert torch.equal(_Wrap.apply(x), functional.pad(x, (2, 2, 2, 2), "circular"))
-    assert torch.autograd.gradcheck(_Wrap.apply, x.requires_grad_())
+    assert torch.equal(Wrap.apply(x), functional.pad(x, (2, 2, 2, 2), "circular"))
+    assert torch.autograd.gradcheck(Wrap.apply, x.requires_grad_())
 
 
 def test_a_little_training_improves_the_network(small):
@@ -65,9 +65,10 @@ def test_descent_learns_most_of_the_rule_from_particles(small):
     assert (rule.table == small.model("V3").table).mean() > 0.9
 
 
-def test_the_shipped_weights_have_todays_configs():
-    assert (
-        storage.read(weights.FOLDER / "lattice_rivals.safetensors")[1]["recipes"] == weights.CONFIGS
+@pytest.mark.parametrize("file", weights.FILES)
+def test_the_shipped_weights_have_todays_recipes(file):
+    assert storage.read(weights.FOLDER / f"{file}.safetensors")[1]["recipes"] == weights.stated(
+        file
     )
 
 

@@ -89,5 +89,5 @@ def test_a_number_means_the_same_however_it_is_typed(typed):
 
 @pytest.mark.parametrize("text", ["", "W0RLD", "WORLDS"])
 def test_a_word_that_cannot_be_set_is_refused(text):
-    with pytest.raises(InputError, match=r"letters from A to Z|blocks wide"):
+    with pytest.raises(InputError, match=r"letters from A to Z|At most 5 letters"):
         scenarios.word(REGISTERED, text)

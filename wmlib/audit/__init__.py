@@ -1,4 +1,6 @@
-"""Put your own model through the book's tests. See the chapter "Audit your own model"."""
+"""Put your own model through the book's checks. See the chapter "Audit your own model"."""
 
-from wmlib.audit.results import Audit
-from wmlib.audit.studies import audit_ball, audit_lattice
+from wmlib.audit.comparing import compare
+from wmlib.audit.folders import export
+from wmlib.audit.results import Audit, Finding
+from wmlib.audit.running import audit_ball, audit_lattice

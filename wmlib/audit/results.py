@@ -1,40 +1,84 @@
-"""What an audit found. Showing it runs no model."""
+"""What an audit found. Showing it or saving it runs no model."""
 
-from dataclasses import dataclass
-from pathlib import Path
+import os
+from dataclasses import dataclass, field
 from typing import Any
 
-from wmlib.audit.report import write_report
-from wmlib.files import as_path
+from wmlib.arrays import Array
+from wmlib.checks import PROTOCOL
+from wmlib.statistics import Estimate
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One check's `verdict`: pass, fail, unclear, or not run for some `reason`."""
+
+    question: str
+    figure: str  # what the value is
+    needs: str
+    threshold: float
+    trained_on: str
+    frames_shown: list[int]
+    verdict: str = "not run"
+    reason: str = ""
+    value: float | None = None  # the mean of `values`, with its 95% interval
+    low: float | None = None
+    high: float | None = None
+    values: list[float] = field(default_factory=list, repr=False)  # one for each episode
+    best: dict[str, Any] | None = None  # each reference's name and value
+    impostor: dict[str, Any] | None = None
+    notes: list[str] = field(default_factory=list)  # likely slips and leaks
+    film: dict[str, Array] = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def estimate(self) -> Estimate | None:
+        return None if self.value is None else Estimate(self.value, self.low or 0, self.high or 0)
 
 
 @dataclass(frozen=True, repr=False)
 class Audit:
-    """Print it for a table; in a notebook it shows its tables and films."""
+    """Print it for a table. In a notebook it shows the whole report."""
 
-    name: str
-    _figures: dict[str, Any]
-    _table: tuple[Any, Any, str]  # the header, the rows, and a key to the columns
-    _film: dict[str, Any]  # the player's arguments
+    world: str
+    model: str
+    seed: int
+    episodes: int
+    checks: dict[str, Finding]
 
     def as_json(self) -> dict[str, Any]:
         """The figures, as `--json` prints them."""
-        return self._figures
+        checks = {
+            name: {k: x for k, x in vars(each).items() if k != "film"}
+            for name, each in self.checks.items()
+        }
+        return {"protocol": PROTOCOL, **vars(self), "checks": checks}
 
-    def save(self, path: str | Path) -> None:
-        """Write one self-contained HTML report. Only an earlier report is ever overwritten."""
-        write_report(as_path(path), self.name, self._repr_html_())
+    def as_record(self) -> dict[str, Any]:
+        """The little that the book's stored tables keep."""
+        return {
+            name: {
+                "verdict": x.verdict,
+                "figure": [round(each, 4) for each in x.estimate or ()],
+                "best": x.best and round(x.best["value"], 4),
+            }
+            for name, x in self.checks.items()
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write HTML, JSON, CSV, LaTeX, GIF or MP4, by the suffix. Only a result is replaced."""
+        from wmlib.audit.writing import save
+
+        save(self, path)
 
     def __str__(self) -> str:
-        header, rows, key = self._table
-        widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows))
-        return "\n".join(lines) + "\n\n" + key.replace(". ", ".\n")
+        from wmlib.audit.writing import as_text
+
+        return as_text(self)
 
     def __repr__(self) -> str:
-        return f"<audit of {self.name}>"
+        return f"<audit of {self.model}>"
 
     def _repr_html_(self) -> str:
-        from wmlib.figures import player, table
+        from wmlib.figures.audits import report
 
-        return table(*self._table) + player(**self._film)
+        return report(self)

@@ -17,19 +17,29 @@ from wmlib.ball.measures.causal import (
     repaint,
     speed_floor,
 )
-from wmlib.ball.measures.pixels import apparent_mass, centroid
 from wmlib.ball.measures.prompts import Prompt, answer
 from wmlib.ball.models.blind import repaint_red
+from wmlib.ball.models.dream_games import DreamEnv
 from wmlib.ball.models.recipe import RECIPES, Recipe, register
 from wmlib.ball.world.box import colour, speed
 from wmlib.ball.world.episodes import Episodes, fresh, in_band, render, simulate, split
+from wmlib.ball.world.games import BoxEnv
+from wmlib.ball.world.pixels import apparent_mass, centroid
 from wmlib.statistics import Estimate
 
 if TYPE_CHECKING:
+    from wmlib.ball.models.agents.agent import load_agent
+    from wmlib.ball.models.agents.search import train_agent
     from wmlib.ball.models.model import Model, load
     from wmlib.ball.models.training import train
 
-_NEED_TORCH = {"Model": "model", "load": "model", "train": "training"}
+_NEED_TORCH = {
+    "Model": "model",
+    "load": "model",
+    "train": "training",
+    "load_agent": "agents.agent",
+    "train_agent": "agents.search",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -3,10 +3,15 @@
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
+
+from gymnasium.vector import SyncVectorEnv
 
 from wmlib import ball
+from wmlib.ball.models.dream_games import DreamGames
+from wmlib.ball.world.games import BoxGames
 from wmlib.bench import plain_ball as plain
-from wmlib.bench.timing import Timing, best_time, command, timed, timed_audit, timed_once, widget
+from wmlib.bench.timing import Timing, best_time, command, timed, timed_once, widget
 from wmlib.figures.ball import live
 
 TRAINING_FRAMES = 450 * 200
@@ -44,7 +49,25 @@ def dreams() -> Iterator[Timing]:
     models = {name: ball.load(name) for name in ("rnn", "rnn-blind")}
     yield widget("repaint", partial(live.repainted, models, ball.fresh(20), 0.8, 3))
     yield timed_once("wmlib ball --model rnn", command("ball", "--model", "rnn"))
-    yield timed_audit("ball", "from wmlib.ball import Frozen as Still")
+    yield timed_once("wmlib ball", command("ball"))
+
+
+def _stepped(games: Any, steps: int = 20) -> None:
+    games.reset(seed=0)
+    for _ in range(steps):
+        games.step(games.action_space.sample())
+
+
+def games() -> Iterator[Timing]:
+    for count in (1, 256, 3000):
+        baseline = best_time(partial(_stepped, SyncVectorEnv([plain.Game] * count)), 1)
+        title, target = f"{count:,} x 20 steps of the game", "20x" * (count == 256)
+        yield timed(title, partial(_stepped, BoxGames(count)), baseline, target)
+    for name in ("objects", "rnn"):
+        yield timed(f"{name}: 256 x 20 dreamed steps", partial(_stepped, DreamGames(256, name)))
+        with tempfile.TemporaryDirectory() as folder:
+            work = command("train", name, "--agent", "--out", f"{folder}/agent")
+            yield timed_once(f"wmlib train {name} --agent", work, target="60 s")
 
 
 def plain_training() -> tuple[float, float]:

@@ -8,16 +8,13 @@ from unittest.mock import patch
 
 from wmlib import lattice
 from wmlib.bench import plain_lattice as plain
-from wmlib.bench.timing import Timing, best_time, command, timed, timed_audit, timed_once, widget
+from wmlib.bench.timing import Timing, best_time, command, timed, timed_once, widget
 from wmlib.figures.lattice import live
+from wmlib.lattice.measures.inference import fit_start
 from wmlib.lattice.models.network import NetworkRecipe
+from wmlib.lattice.rivals import add_rivals
 
 SEED = 12345
-STILL = """
-class Still:
-    def fit(self, videos): pass
-    def predict(self, history, rng): return history[:, -1]
-"""
 
 
 def _study(settings: lattice.Settings, make: Callable[..., lattice.Study]) -> object:
@@ -44,11 +41,22 @@ def rivals() -> Iterator[Timing]:
         yield timed_once("wmlib reproduce: the study on 100 seeds", sweep, target="300 s")
 
 
+def inference() -> Iterator[Timing]:
+    for size, last, seen in ((128, 29, 2), (128, 29, 8), (236, 47, 3)):
+        haze = lattice.scenarios.word(lattice.Filming(size=size, frames=last + 1)).truth[0, -seen:]
+        baseline = best_time(partial(fit_start, plain.by_autograd(last, seen), haze), 1)
+        title = f"infer_start: {size} x {size}, from {seen} frames that end at {last}"
+        yield timed(title, partial(lattice.infer_start, haze, last), baseline, "10x")
+    study = add_rivals(lattice.Study())
+    for name in ("varied network", "diffusion network"):
+        work = partial(lattice.run, study.model(name), study.scene("held_out"))
+        yield timed(f"{name}: 20 x 28 frames", work)
+
+
 def interfaces() -> Iterator[Timing]:
     yield timed("wmlib --help", command("--help"), target="0.3 s")
     yield timed("wmlib lattice", command("lattice"), target="3 s")
     yield timed_once("wmlib lattice --seeds 0-9", command("lattice", "--seeds", "0-9"))
-    yield timed_audit("lattice", STILL)
     headline = lattice.Study()
     yield widget("word", partial(live.round_trip, headline.settings, "HELLO", 500, True))
     yield widget("hole", partial(live.hole, headline, 40, 90, 20, 15))

@@ -1,5 +1,8 @@
 """The ball study written the plain way: the reference for its tests and benchmarks."""
 
+from typing import Any
+
+import gymnasium
 import numpy as np
 import torch
 from torch import nn
@@ -114,3 +117,19 @@ class Dreamer:
             if step >= frames.shape[1] - 1:
                 dreamed.append((255 * self.decoder(latent).clamp(0, 1)).round().byte())
         return torch.stack(dreamed, dim=1).permute(0, 1, 3, 4, 2).contiguous().numpy()
+
+
+class Game(gymnasium.Env[Frames, int]):
+    """One game, for Gymnasium's own vector form. It keeps no score."""
+
+    def __init__(self) -> None:
+        self.observation_space = gymnasium.spaces.Box(0, 255, (64, 64, 3), np.uint8)
+        self.action_space = gymnasium.spaces.Discrete(3)  # type: ignore[assignment]
+
+    def reset(self, **options: Any) -> tuple[Frames, dict[str, Any]]:
+        self.state = np.array([0.5, 0.5, 0.02, 0.01, 0.5])
+        return draw(self.state, 1), {}
+
+    def step(self, action: int) -> tuple[Frames, float, bool, bool, dict[str, Any]]:
+        self.state = step(self.state, action, 1)
+        return draw(self.state, 1), 0, False, False, {}

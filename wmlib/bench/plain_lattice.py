@@ -4,9 +4,13 @@ It is written as a careful researcher would write it, with Boolean planes and `n
 no kernel with the library.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
+from wmlib.arrays import Floats
 from wmlib.lattice import Filming, Study
+from wmlib.lattice.measures.inference import Film
 from wmlib.lattice.models.contexts import level_table
 from wmlib.lattice.models.mosaic import Attribution
 from wmlib.lattice.models.runner import Notes, Run
@@ -176,3 +180,27 @@ def study(settings: Filming) -> Study:
         "V2b": PlainMosaic(videos[:, ::-1], block),
     }
     return plain
+
+
+def by_autograd(last: int, seen: int) -> Film:
+    """The film that the law expects, with torch's gradient."""
+    import torch
+
+    def expect(densities: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+        start = torch.tensor(densities, dtype=torch.float32, requires_grad=True)
+        e, n, w, s = start.repeat_interleave(4, 1).repeat_interleave(4, 2).expand(4, -1, -1)
+        frames = []
+        for step in range(2 * last + 1):
+            if step % 2 == 0 and step // 2 > last - seen:
+                frames.append(16 * torch.nn.functional.avg_pool2d((e + n + w + s)[None], 4)[0])
+            turned = e * w * (1 - n - s) - n * s * (1 - e - w)
+            e, w = (e - turned).roll(1, 1), (w - turned).roll(-1, 1)
+            n, s = (n + turned).roll(-1, 0), (s + turned).roll(1, 0)
+        counts = torch.stack(frames)
+
+        def pull_back(slopes: Floats) -> Floats:
+            return torch.autograd.grad(counts, start, torch.tensor(slopes).float())[0].numpy()
+
+        return counts.detach().numpy(), pull_back
+
+    return expect

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -10,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from threading import Event
 
 import psutil
@@ -97,14 +95,6 @@ def python(*arguments: str) -> None:
 def command(*arguments: str) -> Work:
     """The work of one `wmlib` command."""
     return partial(python, "-m", "wmlib", *arguments)
-
-
-def timed_audit(study: str, source: str) -> Timing:
-    """`wmlib audit` on the class `Still`, which `source` defines."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "still.py").write_text(source)
-        audit = command("audit", study, f"{folder}/still.py:Still", "--out", f"{folder}/a.html")
-        return timed_once(f"wmlib audit {study}, with a report", audit)
 
 
 def widget(name: str, view: Callable[[], View]) -> Timing:

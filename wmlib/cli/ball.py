@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from wmlib.cli import options
+from wmlib.errors import InputError
 
 SHOWN = {
     "cold_start_r": "cold start: r",
@@ -66,6 +67,7 @@ def ball(names: tuple[str, ...], seed: str, episodes: str, instrument: Any, as_j
 @click.option("--seed", default="0", metavar="N", show_default=True, help="Of data and weights.")
 @click.option("--device", default="cpu", show_default=True, help="A torch device, such as cuda.")
 @click.option("--out", metavar="DIR", help="For the weights.  [default: trained/NAME-seedN]")
+@click.option("--agent", is_flag=True, help="Train a controller in that model's dream.")
 @options.parameters
 @click.option("--tiny", is_flag=True, help="Train for a few seconds, to try things out.")
 @click.option("--force", is_flag=True, help="Replace a finished model in that folder.")
@@ -74,6 +76,7 @@ def train(
     seed: str,
     device: str,
     out: str | None,
+    agent: bool,
     parameters: dict[str, str],
     tiny: bool,
     force: bool,
@@ -81,27 +84,41 @@ def train(
     """Train a ball model from nothing. If it is interrupted, the same command resumes it.
 
     NAME is rnn, rnn-v1-encoder, rnn-blind, rnn-v1, objects or objects-blind. The parameters are
-    the fields of its recipe, such as vision_steps and dynamics_steps.
+    the fields of its recipe, such as vision_steps and dynamics_steps. With --agent, NAME may also
+    be a model's folder.
     """
-    from wmlib.ball import Settings
-    from wmlib.ball.models.recipe import recipe_for
+    from wmlib import ball as study
+    from wmlib.ball.models import agents
+    from wmlib.ball.models.recipe import FILE, recipe_for
     from wmlib.files import as_path
 
-    number = Settings().but(seed=seed).seed
-    recipe = (recipe_for(name).tiny() if tiny else recipe_for(name)).but(**parameters)
-    from wmlib.ball.models import (
-        training,
-    )  # torch is slow to import, so the checks above come first
+    number = study.Settings().but(seed=seed).seed
+    usual: Any = agents.DEFAULT if agent else recipe_for(name)
+    recipe = (usual.tiny() if tiny else usual).but(**parameters)
+    if agent and device != "cpu":
+        raise InputError("A controller trains on the CPU: leave out --device.")
+    from wmlib.ball.models import training  # slow, for torch, so the checks come first
 
-    folder = as_path(out or f"trained/{name}-seed{number}")
     training.usable_device(device)
+    world = study.load(name) if agent else None
+    folder = as_path(out or f"trained/{as_path(name).name}{'-agent' * agent}-seed{number}")
     words = [word for pair in parameters.items() for word in ("-p", *pair)]
     words += ["--tiny"] * tiny + ["--device", device] * (device != "cpu")
-    start = time.monotonic()
-    with training.reserved(folder, replace=force) as checkpoints:
-        model = training.train(recipe, number, device, checkpoints)
-        model.command = shlex.join(["wmlib", "train", name, "--seed", str(number), *words])
-        model.save(folder)
-    click.echo(f"Trained {name} in {time.monotonic() - start:.0f} s. To test it:", err=True)
-    click.echo(f"  wmlib ball --model {shlex.quote(os.path.join('.', folder))}", err=True)  # noqa: PTH118
+    start, made = (
+        time.monotonic(),
+        agents.FILE if agent and folder.resolve() == as_path(name).resolve() else FILE,
+    )
+    with training.reserved(folder / made, replace=force) as checkpoints:
+        result = (
+            study.train_agent(world, number, recipe)
+            if world
+            else training.train(recipe, number, device, checkpoints)
+        )
+        result.command = shlex.join(
+            ["wmlib", "train", name, *["--agent"] * agent, "--seed", str(number), *words]
+        )
+        result.save(folder)
+    here = os.path.join(".", folder)  # noqa: PTH118
+    use = f"ball.load_agent({here!r})" if agent else f"wmlib ball --model {shlex.quote(here)}"
+    click.echo(f"Trained in {time.monotonic() - start:.0f} s. To test it:\n  {use}", err=True)
     click.echo(folder)

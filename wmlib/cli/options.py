@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+from typing import Any
+
 import click
 
 from wmlib.errors import InputError
@@ -15,13 +17,10 @@ def _as_mapping(
     return values
 
 
-parameters = click.option(
-    "-p",
-    "--parameter",
-    "parameters",
-    nargs=2,
-    multiple=True,
-    metavar="NAME VALUE",
-    callback=_as_mapping,
-    help="Change a parameter. May be repeated.",
-)
+def pairs(*names: str, help: str) -> Any:
+    return click.option(
+        *names, nargs=2, multiple=True, metavar="NAME VALUE", callback=_as_mapping, help=help
+    )
+
+
+parameters = pairs("-p", "--parameter", "parameters", help="Change a parameter. May be repeated.")

@@ -10,7 +10,7 @@ from PIL import Image
 from wmlib.arrays import Array
 from wmlib.errors import InputError
 from wmlib.figures.images import data_uri
-from wmlib.figures.style import SMOKE
+from wmlib.figures.saving import coloured
 
 View = tuple[Mapping[str, Array], str]  # titled frames, and a sentence about them
 
@@ -19,9 +19,8 @@ def panels(images: Mapping[str, Array], text: str) -> str:
     """Titled frames side by side, above a sentence. Frames are counts, or uint8 colour."""
     cells = []
     for title, frame in images.items():
-        pixels = frame if frame.ndim == 3 else SMOKE(frame / 64, bytes=True)
         cells.append(
-            f'<div>{escape(title)}<br><img src="{data_uri(Image.fromarray(pixels))}" '
+            f'<div>{escape(title)}<br><img src="{data_uri(Image.fromarray(coloured(frame, 64)))}" '
             f'alt="{escape(title)}" style="width:160px;image-rendering:pixelated"></div>'
         )
     row = f'<div style="display:flex;flex-wrap:wrap;gap:8px">{"".join(cells)}</div>'

@@ -12,12 +12,19 @@ customElements.get("wm-inspector") || customElements.define("wm-inspector", clas
     }));
     const panel = (title) => `<div class="panel"><span>${title}</span><canvas width="448" height="448"></canvas></div>`;
     const titles = [`mosaic, V2: frame ${frame}`, "round that block, a frame earlier", "round its training example"];
-    this.innerHTML = `<div class="panels">${titles.map(panel).join("")}</div><p aria-live="polite"></p>`;
+    this.innerHTML = `<div class="panels">${titles.map(panel).join("")}<p aria-live="polite"></p></div>`;
     const [main] = (this.canvases = this.querySelectorAll("canvas"));
     Object.assign(main, { tabIndex: 0, role: "application", ariaLabel: "A mosaic frame. Choose a block with the arrow keys." });
-    main.onpointermove = main.onpointerdown = (event) => {
+    const point = (event) => {
       const block = (offset, side) => Math.max(0, Math.min(blocks - 1, Math.floor((blocks * offset) / side)));
       this.pick(block(event.offsetY, main.clientHeight), block(event.offsetX, main.clientWidth));
+    };
+    // A finger that moves is scrolling. A click pins its block, until that block is clicked again.
+    main.onpointermove = (event) => event.pointerType == "mouse" && !this.pinned && point(event);
+    main.onclick = (event) => {
+      point(event);
+      const place = `${this.row} ${this.column}`;
+      this.pinned = this.pinned != place && place;
     };
     main.onkeydown = (event) => {
       const move = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];

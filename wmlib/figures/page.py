@@ -1,11 +1,20 @@
 """Computed prose and tables, which read the same in JupyterLab and on the site."""
 
+import inspect
+import os
+import pkgutil
 import re
-from collections.abc import Iterable, Sequence
+import traceback
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from html import escape
 from textwrap import dedent
+from typing import Any
 
 from IPython.display import Markdown, display
+
+from wmlib.publish.notebooks import REGRESSION
+from wmlib.statistics import Estimate
 
 WIDE = 5  # columns from which a phone puts a row's name above its figures
 
@@ -43,6 +52,32 @@ def say(text: str) -> None:
     display(Markdown(typeset(dedent(text).strip())))
 
 
+def excerpt(name: str) -> None:
+    """Show the source of "module:function", in a way that JupyterLab renders too."""
+    display(Markdown(f"```python\n{dedent(inspect.getsource(pkgutil.resolve_name(name)))}```"))
+
+
+@contextmanager
+def claims() -> Iterator[None]:
+    """Round the assertions behind a chapter's fixed prose. Only the regression run stops at one."""
+    try:
+        yield
+    except Exception as error:
+        if os.environ.get(REGRESSION):
+            raise
+        line = traceback.extract_tb(error.__traceback__)[1].line
+        say(f"""
+            > **Your run differs from ours.** The fixed prose and captions nearby describe our run,
+            > and this statement behind them does not hold in yours: `` {line} ``
+        """)
+
+
+def badge(text: str, good: bool | None) -> Html:
+    """A verdict. Its colours are inline, since JupyterLab has none of the site's styles."""
+    shade = {True: "#00629b", False: "#a84400", None: "#5f5f5f"}[good]
+    return Html(f'<span class="wm-badge" style="color:#fff;background-color:{shade}">{text}</span>')
+
+
 def fold(summary: str, content: Html) -> Html:
     """Detail that stays closed until the reader opens it."""
     return Html(f'<details class="wm-fold"><summary>{flowed(summary)}</summary>{content}</details>')
@@ -60,3 +95,22 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]], caption: s
         f'<div class="{kind}" tabindex="0" style="--figures:{len(header) - 1}"><table>\n'
         f"<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody></table></div>{note}"
     )
+
+
+def stacked(estimate: Estimate, form: str = ".2f") -> Html:
+    """A table cell: the value, with its interval in small type beneath."""
+    value, _, interval = format(estimate, form).partition(" ")
+    return Html(f"{value}<br><small>{interval}</small>")
+
+
+def figures_table(
+    header: Sequence[str], rows: Mapping[str, Sequence[Any]], caption: str, form: str = ".2f"
+) -> Html:
+    """A table with a name for each row. Estimates are stacked, and floats are rounded."""
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, Estimate):
+            return stacked(value, form)
+        return format(value, f"z{form}") if isinstance(value, float) else value
+
+    return table(header, [[name, *map(cell, row)] for name, row in rows.items()], caption)

@@ -13,6 +13,10 @@ customElements.get("wm-player") || customElements.define("wm-player", class exte
     this.choose(film.first);
     this.play(!matchMedia("(prefers-reduced-motion: reduce)").matches);
     new IntersectionObserver((seen) => (this.visible = seen.at(-1).isIntersecting)).observe(this);
+    // After Back, a browser may put its own memory into the controls.
+    addEventListener("pageshow", () => setTimeout(() => this.choose(+(this.chooser?.value ?? film.first))));
+    addEventListener("beforeprint", () => this.freeze());
+    matchMedia("print").addEventListener("change", (media) => media.matches && this.freeze());
     setInterval(() => this.playing && this.visible && this.tick(), 125);
   }
 
@@ -30,7 +34,7 @@ customElements.get("wm-player") || customElements.define("wm-player", class exte
         : add(row, "select");
       if (film.slider) this.chosen = add(row, "output");
       else film.scenes.forEach((scene, i) => add(this.chooser, "option", { value: i, textContent: scene.name }));
-      this.chooser.className = "choice";
+      Object.assign(this.chooser, { className: "choice", autocomplete: "off" });
       this.chooser.value = film.first;
       this.chooser.oninput = () => this.choose(+this.chooser.value);
     }
@@ -38,12 +42,12 @@ customElements.get("wm-player") || customElements.define("wm-player", class exte
     const controls = add(this, "div", { className: "controls" });
     this.button = add(controls, "button", { type: "button", onclick: () => this.play(!this.playing) });
     const row = add(controls, "label", { className: "grow", textContent: "Frame" });
-    this.scrub = add(row, "input", { type: "range", className: "frame", value: 0 });
+    this.scrub = add(row, "input", { type: "range", className: "frame", value: 0, autocomplete: "off" });
     this.scrub.oninput = () => { this.play(false); this.draw(); };
     this.counter = add(row, "output", { ariaLive: "off" });
     if (film.diverging) {
       const option = add(controls, "label");
-      this.minus = add(option, "input", { type: "checkbox", oninput: () => this.draw() });
+      this.minus = add(option, "input", { type: "checkbox", autocomplete: "off", oninput: () => this.draw() });
       option.append("Difference from " + film.scenes[0].panels[0].name);
     }
     if (film.smoke) this.scale = add(controls, "span", { className: "scale" });
@@ -70,6 +74,12 @@ customElements.get("wm-player") || customElements.define("wm-player", class exte
   play(playing) {
     this.playing = playing;
     this.button.textContent = playing ? "Pause" : "Play";
+  }
+
+  freeze() {
+    if (this.playing || +this.scrub.value == 0) this.scrub.value = this.film.still;
+    this.play(false);
+    this.draw();
   }
 
   tick() {
@@ -99,6 +109,6 @@ customElements.get("wm-player") || customElements.define("wm-player", class exte
     if (!smoke) return;
     const bar = document.createElement("i"), stops = (minus ? diverging : smoke).match(/.{6}/g);
     bar.style.background = `linear-gradient(to right, #${stops.join(", #")})`;
-    this.scale.replaceChildren(minus ? `−${top / 2}` : "0", bar, `${minus ? "+" + top / 2 : top} particles`);
+    this.scale.replaceChildren(minus ? `−${top / 2} or less` : "0", bar, minus ? `+${top / 2} or more` : `${top} particles`);
   }
 });

@@ -14,7 +14,7 @@ from PIL import Image
 from wmlib.figures.images import data_uri, summary
 from wmlib.figures.page import Html, flowed
 from wmlib.figures.style import DIFFERENCE, PLOT_SETTINGS, SMOKE, colour, label
-from wmlib.statistics import margin
+from wmlib.statistics import Estimate, margin
 
 DPI = 200
 PIXELS_PER_INCH = 120  # on the page
@@ -106,3 +106,12 @@ def legend_above(fig: Figure) -> None:
         if columns == 1 or legend.get_window_extent().width <= fig.bbox.width:
             return
         legend.remove()
+
+
+def points(
+    axes: Axes, model: str, x: ArrayLike, estimates: Sequence[Estimate], **style: Any
+) -> None:
+    """A line of estimates in the model's colour, with their intervals as bars."""
+    values, low, high = np.transpose([tuple(estimate) for estimate in estimates])
+    usual: dict[str, Any] = {"color": colour(model), "label": label(model), "marker": "o", "ms": 4}
+    axes.errorbar(x, values, np.maximum([values - low, high - values], 0), **usual | style)

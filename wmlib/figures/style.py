@@ -28,6 +28,10 @@ MODELS = {
     "one-frame network": ("one-frame network", "#EE99AA"),
     "sampling network": ("sampling network", "#AA3377"),
     "conserving network": ("conserving network", "#997700"),
+    "varied network": ("varied network", "#44BB99"),
+    "inferred law": ("law with inference", "#004488"),
+    "diffusion network": ("diffusion network", "#117733"),
+    "speckle network": ("speckle network", "#BB5566"),
     "descent rule": ("descent rule", "#225555"),
     "rnn": ("rnn", "#332288"),
     "rnn-v1-encoder": ("rnn-v1-encoder", "#CC6677"),
@@ -35,6 +39,8 @@ MODELS = {
     "rnn-v1": ("rnn-v1", "#44AA99"),
     "objects": ("objects", "#117733"),
     "objects-blind": ("objects-blind", "#AA4499"),
+    "copying": ("copying", GREY),
+    "simulator": ("simulator", INK),
 }
 
 SMOKE = ListedColormap(mpl.colormaps["bone"](np.linspace(0, 1, 256) ** 0.7), "smoke")

@@ -4,6 +4,7 @@ from wmlib.lattice import measures, models, scenarios
 from wmlib.lattice.experiments.board import Scoreboard
 from wmlib.lattice.experiments.judging import scoreboard
 from wmlib.lattice.experiments.predictions import PREDICTIONS
+from wmlib.lattice.measures.inference import infer_start
 from wmlib.lattice.models.runner import Model, Run, run
 from wmlib.lattice.study import Study
 from wmlib.lattice.world.camera import draw_state, film, render

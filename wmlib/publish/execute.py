@@ -1,40 +1,24 @@
 """Running chapters with papermill, and cleaning them so that a re-run changes no byte."""
 
 import logging
-import os
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping
+from html import escape
 from typing import Any
 
 import nbformat
 import papermill
 from joblib import Parallel, cpu_count, delayed, parallel_config
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from tqdm import tqdm
 
 from wmlib.errors import RunError
 from wmlib.publish.chapters import Chapter, described
-from wmlib.publish.notebooks import clean, kernel_settings
+from wmlib.publish.kernels import Forked, Fresh
+from wmlib.publish.notebooks import REGRESSION, clean
 
 MAX_WORKERS = 4  # a chapter may need a gigabyte
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
-
-
-class _ThisPython(AsyncKernelManager):
-    """Starts the running interpreter, whatever kernels the user has registered."""
-
-    def __init__(self, **options: Any) -> None:
-        transport = "tcp" if os.name == "nt" else "ipc"  # parallel kernels cannot race for a port
-        super().__init__(
-            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), transport=transport, **options
-        )
-        self._profile = tempfile.TemporaryDirectory()
-
-    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-        await super().start_kernel(**options, env=os.environ | kernel_settings(self._profile.name))
 
 
 def _mark_as_changed(notebook: Any, changes: Mapping[str, Any]) -> None:
@@ -42,14 +26,18 @@ def _mark_as_changed(notebook: Any, changes: Mapping[str, Any]) -> None:
     first = next(cell for cell in notebook.cells if cell.cell_type == "markdown")
     title, _, rest = first.source.partition("\n")
     first.source = (
-        f"{title}\n\n:::{{warning}}\nThis is not the headline run. Its numbers, figures and "
-        "verdicts were computed with the parameters below, except any that it calls stored. Its "
-        f"discussion and captions describe the defaults.\n\n    {described(changes)}\n:::\n{rest}"
+        f'{title}\n\n<div class="wm-changed">This is not the headline run. Its numbers, figures '
+        "and verdicts were computed with these parameters, except any that it calls stored: "
+        f"<code>{escape(described(changes))}</code>. Its fixed prose and captions describe the "
+        f"defaults.</div>\n{rest}"
     )
 
 
-def _execute(chapter: Chapter, changes: dict[str, Any]) -> tuple[Chapter, str]:
+def _execute(
+    chapter: Chapter, changes: dict[str, Any], strict: bool, kernel: type[Fresh]
+) -> tuple[Chapter, str]:
     logging.getLogger("papermill").setLevel(logging.ERROR)
+    kernel.settings = {REGRESSION: "1" * strict}
     try:
         notebook = papermill.execute_notebook(
             chapter.path.absolute(),
@@ -60,7 +48,7 @@ def _execute(chapter: Chapter, changes: dict[str, Any]) -> tuple[Chapter, str]:
             progress_bar=False,
             cwd=chapter.path.parent,
             stderr_file=sys.stderr,
-            kernel_manager_class=_ThisPython,
+            kernel_manager_class=kernel,
             coalesce_streams=True,
             shutdown_kernel="immediate",
         )
@@ -78,10 +66,15 @@ def _execute(chapter: Chapter, changes: dict[str, Any]) -> tuple[Chapter, str]:
     return chapter, nbformat.writes(notebook) + "\n"
 
 
-def execute(plan: Mapping[Chapter, dict[str, Any]]) -> Iterator[tuple[Chapter, str]]:
+def execute(
+    plan: Mapping[Chapter, dict[str, Any]], strict: bool = False
+) -> Iterator[tuple[Chapter, str]]:
     """Run each chapter with its changed parameters, and yield it as text when it finishes."""
     workers = max(1, min(len(plan), cpu_count(), MAX_WORKERS))
-    jobs = (delayed(_execute)(chapter, changes) for chapter, changes in plan.items())
+    kernel = Forked if workers > 1 and sys.platform == "linux" else Fresh
+    jobs = (
+        delayed(_execute)(chapter, changes, strict, kernel) for chapter, changes in plan.items()
+    )
     with parallel_config("loky", inner_max_num_threads=max(1, cpu_count() // workers)):
         finished = Parallel(workers, return_as="generator_unordered", batch_size=1)(jobs)
         yield from tqdm(finished, "chapters", len(plan))

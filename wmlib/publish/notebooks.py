@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
+REGRESSION = "WMLIB_REGRESSION"  # set it, and a chapter stops at a claim that does not hold
 
 
 def kernel_settings(empty_folder: str) -> dict[str, str]:

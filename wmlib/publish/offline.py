@@ -1,5 +1,6 @@
 """A Sphinx extension that makes every page work with no network."""
 
+import json
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -33,14 +34,23 @@ def _drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], 
         ]
 
 
-def _add_styles(app: Sphinx) -> None:
+def _add_assets(app: Sphinx) -> None:
     app.config.html_static_path.append(str(Path(PACKAGE, "figures", "book.css")))
     app.add_css_file("book.css")
+    app.config.html_static_path.append(str(Path(PACKAGE, "publish", "site.js")))
+    app.add_js_file("site.js")
+
+
+def _wrap_sources(app: Sphinx, error: Exception | None) -> None:
+    """Beside each page's source, the script with which site.js saves it."""
+    for path in [x for x in Path(app.outdir, "_sources").rglob("*") if x.is_file()]:
+        Path(f"{path}.js").write_text(f"wmSave({json.dumps(path.read_text('utf-8'))});")
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
     # Browsers draw MathML themselves, so equations need no script.
     app.add_html_math_renderer("mathml", (_inline_maths, None), (_display_maths, None))
-    app.connect("builder-inited", _add_styles)
+    app.connect("builder-inited", _add_assets)
     app.connect("html-page-context", _drop_thebe, priority=900)
+    app.connect("build-finished", _wrap_sources)
     return {"parallel_read_safe": True}

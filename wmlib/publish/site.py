@@ -15,7 +15,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from wmlib.errors import InputError, RunError
-from wmlib.files import PACKAGE, as_path, make_folder, write_atomically
+from wmlib.files import as_path, make_folder, write_atomically
 from wmlib.publish.chapters import IN_CHECKOUT, SOURCE, Chapter, described, plan, select
 
 MANIFEST = ".wmlib-site.json"  # the files that a build wrote, and that the next may replace
@@ -62,7 +62,7 @@ def update(names: Sequence[str] = ()) -> None:
     from wmlib.publish.execute import execute
 
     before = {chapter: chapter.path.read_bytes() for chapter in chapters}
-    for chapter, text in execute(plan(chapters, {})):
+    for chapter, text in execute(plan(chapters, {}), strict=True):
         if chapter.path.read_bytes() != before[chapter]:
             raise RunError(f"{chapter.name} was edited while it ran, so it was left as it is.")
         write_atomically(chapter.path, text)
@@ -113,7 +113,6 @@ def _typeset(source: Path, executed: Mapping[Chapter, str], banner: str, stage: 
     # Contents alone are copied, since an installed package may be read-only.
     copies = {Path("_toc.yml"): source / "_toc.yml"}
     copies |= {path.relative_to(source): path for path in (source / "book").rglob("*.*")}
-    copies |= {path.relative_to(PACKAGE.parent): path for path in PACKAGE.rglob("*.py")}
     for name, path in copies.items():
         if path.is_file():
             write_atomically(stage / name, path.read_bytes())

@@ -1,42 +1,28 @@
-"""A law, or interpolation? Training sets with wider gaps, and a baseline that only copies.
+"""A law, or interpolation? Training sets with wider gaps, against copying.
 
 Shown in the chapter "A law, or interpolation?".
 """
 
 from typing import Any
 
-import numpy as np
-
+from wmlib.ball.experiments.extrapolation import GRID
 from wmlib.ball.experiments.jobs import job, trained
 from wmlib.ball.experiments.precision import BRIEF
 from wmlib.ball.measures import causal
 from wmlib.ball.measures.baselines import NearestCase
-from wmlib.ball.measures.prompts import Dreamer
 from wmlib.ball.models.recipe import RECIPES, Recipe, recipe_from
 from wmlib.ball.world.box import BAND, MASSES
 from wmlib.ball.world.episodes import Episodes, Range, fresh, split
 from wmlib.formats import Record
-from wmlib.statistics import Estimate, bootstrap
 from wmlib.sweeps import Sweep, as_record
 
 GAPS: tuple[Range, ...] = (BAND, (0.7, 1.43), (0.6, 1.67), (0.53, 1.89))
 RNN_GAPS = GAPS[0], GAPS[2]
-NARROW = (0.7, 1.43)
-GRID = tuple(float(mass) for mass in np.geomspace(0.5, 2, 13))
-
-
-def speed_by_mass(model: Dreamer, masses: Any = GRID, episodes: int = 30) -> list[Estimate]:
-    """The median cold-start speed at each mass, by pixels."""
-    starts = fresh(episodes)  # one frame shows no motion, so a repainted one is a true one
-    speeds = (causal.cold_start(model, starts.repainted(mass)).dreamed for mass in masses)
-    return [bootstrap(np.median, speed, resamples=200) for speed in speeds]
 
 
 def unseen(recipe: Recipe, episodes: int = 200) -> Episodes:
-    """Fresh episodes of the masses in 0.5-2 that this recipe's training leaves out."""
-    if recipe.without:
-        return fresh(episodes, masses=recipe.without, without=None)
-    return fresh(episodes, masses=MASSES, without=recipe.masses)
+    """Fresh episodes of the masses in this recipe's gap."""
+    return fresh(episodes, masses=recipe.without or MASSES, without=None)
 
 
 def measure(label: str, recipe: Record, seed: int) -> Record:
@@ -49,7 +35,11 @@ def measure(label: str, recipe: Record, seed: int) -> Record:
         "unseen_error": causal.cold_start(model, unseen(made)).error,
         "copy_error": causal.cold_start(copier, unseen(made)).error,
     }
-    speeds = dict(zip((f"speed_{i}" for i in range(len(GRID))), speed_by_mass(model), strict=True))
+    speeds = dict(
+        zip(
+            (f"speed_{i}" for i in range(len(GRID))), causal.speed_by_mass(model, GRID), strict=True
+        )
+    )
     return as_record(errors | speeds)
 
 
@@ -57,7 +47,6 @@ SWEEP = Sweep(
     "ball_gaps",
     measure,
     [job("objects", BRIEF.but(without=gap), 0) for gap in GAPS]
-    + [job("objects, narrow", BRIEF.but(masses=NARROW, without=None), 0)]
     + [job("rnn", RECIPES["rnn"].but(without=gap), 0) for gap in RNN_GAPS],
     minutes=4,
 )

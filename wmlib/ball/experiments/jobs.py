@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wmlib.ball.models.recipe import Recipe, recipe_from
+from wmlib.ball.models.recipe import RECIPES, Recipe, recipe_from
 from wmlib.formats import Record
 
 
@@ -16,3 +16,11 @@ def trained(recipe: Record, seed: int) -> Any:
     from wmlib.ball.models.training import train_once
 
     return train_once(recipe_from(recipe), seed)
+
+
+def shipped_or_trained(recipe: Record, seed: int) -> Any:
+    """The same, except that a named recipe's seed 0 is the model that ships."""
+    from wmlib.ball.models.model import load
+
+    names = [name for name, each in RECIPES.items() if each == recipe_from(recipe)]
+    return load(names[0]) if names and seed == 0 else trained(recipe, seed)

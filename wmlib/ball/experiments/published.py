@@ -5,7 +5,6 @@ by the probe may stand beside them. The keys are those of `replication.measure`.
 """
 
 import csv
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +16,7 @@ PUBLISHED_CONTACTS = 122
 
 
 class Published(NamedTuple):
-    """One published number, as it was printed, or the ceiling that the study gave in words."""
+    """One published number, as it was printed, or the range that the study gave in words."""
 
     part: str
     label: str
@@ -27,17 +26,22 @@ class Published(NamedTuple):
 
     @property
     def value(self) -> float:
-        return float(self.figure.removeprefix("≤"))
+        return float(self.figure.removeprefix("≤").split("–")[0])
 
     @property
     def decimals(self) -> int:
-        return len(self.figure.partition(".")[2])
+        return len(self.figure.split("–")[-1].partition(".")[2])
+
+    def _side(self, ours: float) -> str:
+        if "slope" in self.key:
+            return "steeper" if abs(ours) > abs(self.value) else "shallower"
+        return "higher" if ours > self.value else "lower"
 
     def standing(self, ours: Sequence[Estimate]) -> str:
         """Where our intervals lie, or "mixed" if seeds differ. Rounding may hide half a unit."""
-        low, high = (self.value + sign * 0.5 * 10**-self.decimals for sign in (-1, 1))
-        low = -math.inf if self.figure.startswith("≤") else low
-        sides = {"higher" if x.low > high else "lower" if x.high < low else "alike" for x in ours}
+        ends, half = self.figure.replace("≤", "-inf–").split("–"), 0.5 * 10**-self.decimals
+        low, high = float(ends[0]) - half, float(ends[-1]) + half
+        sides = {"alike" if x.high >= low and x.low <= high else self._side(x.value) for x in ours}
         return sides.pop() if len(sides) == 1 else "mixed"
 
 

@@ -13,9 +13,9 @@ from wmlib.ball.experiments.jobs import job, trained
 from wmlib.ball.measures.english import AFTER, LAST_SEEN, approaches, leaving_vx
 from wmlib.ball.measures.instruments import follow
 from wmlib.ball.measures.prompts import WARM_UP, Dreamer, Prompt
-from wmlib.ball.models.recipe import EPISODES, RECIPES
+from wmlib.ball.models.recipe import RECIPES
 from wmlib.ball.world import box
-from wmlib.ball.world.episodes import Episodes, fresh, split
+from wmlib.ball.world.episodes import EPISODES, Episodes, fresh, split
 from wmlib.formats import Record
 from wmlib.statistics import Estimate, bootstrap
 from wmlib.sweeps import Sweep, as_record

@@ -6,14 +6,16 @@ model's state. The same figure by the pixel instrument has "pixels: " before its
 
 from typing import Any
 
+import numpy as np
+
 from wmlib.ball.experiments.jobs import job, trained
 from wmlib.ball.measures import causal
 from wmlib.ball.measures.english import english
 from wmlib.ball.measures.instruments import Instrument
 from wmlib.ball.models.recipe import RECIPES
-from wmlib.ball.world.episodes import Episodes, fresh
+from wmlib.ball.world.episodes import Episodes, fresh, in_band
 from wmlib.formats import Record
-from wmlib.statistics import Estimate
+from wmlib.statistics import Estimate, bootstrap, ratio
 from wmlib.sweeps import Sweep, as_record
 
 MODELS = ("rnn", "rnn-v1-encoder", "rnn-blind", "rnn-v1")
@@ -21,7 +23,18 @@ SEEDS = (0, 1, 2)
 WARM_UPS = (1, 2, 4, 8)
 PREFIXES: dict[Instrument, str] = {"probe": "", "pixels": "pixels: "}
 # M with the study's window, noise and memory, for as many frames as its 35 epochs.
-UNTUNED = RECIPES["rnn"].but(window=32, kept=0, posterior_noise=1.0, dynamics_steps=3076)
+LONG_MEMORY = RECIPES["rnn"].but(window=32, kept=0, posterior_noise=1.0, dynamics_steps=3076)
+# With none of our other choices either. The study gives no schedule for V, so it gets a long one.
+UNTUNED = LONG_MEMORY.but(
+    optimiser="adam",
+    second_momentum=0.999,
+    kl_weight=1,
+    contact_weight=1,
+    vision_steps=8000,
+    vision_batch=32,
+    vision_rate=1e-3,
+    dynamics_rate=1e-3,
+)
 Figures = dict[str, Estimate]
 
 
@@ -31,7 +44,15 @@ def _causal(model: Any, test: Episodes, instrument: Instrument) -> Figures:
     for frames in WARM_UPS[1:]:
         figures[f"r_after_{frames}"] = causal.cold_start(model, test, frames, instrument).r
     floor = causal.speed_floor(model, test, instrument)
-    return figures | {"floor_r": floor.r, "floor_slope": floor.slope}
+    band, survivors = in_band(len(test)), causal.cold_start(model, test, 1, instrument).survivors
+    return figures | {
+        "floor_r": floor.r,
+        "floor_slope": floor.slope,
+        "survivors_r": survivors.r,
+        "survivors_slope": survivors.slope,
+        "band_r": causal.cold_start(model, band, 1, instrument).r,
+        "band_floor_r": causal.speed_floor(model, band, instrument).r,
+    }
 
 
 def _dreams(model: Any, test: Episodes, instrument: Instrument) -> Figures:
@@ -43,11 +64,31 @@ def _dreams(model: Any, test: Episodes, instrument: Instrument) -> Figures:
     if model.recipe.world == "v2":
         for third, (frames, diameters) in reach.by_mass().items():
             figures |= {f"horizon_{third}_frames": frames, f"horizon_{third}_diameters": diameters}
-        unseen = causal.horizon(model, causal.in_band(len(test)), instrument=instrument)
+        unseen = causal.horizon(model, in_band(len(test)), instrument=instrument)
         pushes = english(model, test, instrument)
         figures |= {"english_mass_r": pushes.mass_r, "english_dream_r": pushes.dream_r}
         figures["band_horizon"] = unseen.mean
     return figures
+
+
+def _vision(model: Any, test: Episodes) -> Figures:
+    """The colour's round trip, and the probe's position error over that of world v1's twin."""
+    from wmlib.ball.measures.diagnostics import round_trip
+
+    ends = round_trip(model, test, np.array([0.5, 2])).T
+    twin = (
+        trained(model.recipe.but(world="v1").model_dump(), model.seed),
+        fresh(len(test), world="v1"),
+    )
+    errors = (
+        causal.horizon_floor(*x, 24, "probe").errors.mean(axis=1) for x in ((model, test), twin)
+    )
+    light, heavy = (bootstrap(np.nanmedian, masses) for masses in ends)
+    return {
+        "light_returns": light,
+        "heavy_returns": heavy,
+        "floor_over_v1": bootstrap(ratio, *errors),
+    }
 
 
 def _state(model: Any, test: Episodes, control: bool) -> Figures:
@@ -60,9 +101,10 @@ def _state(model: Any, test: Episodes, control: bool) -> Figures:
     if model.recipe.world == "v2":
         wanted += [("log mass", "z", kind) for kind in KINDS] + [("log mass", "h", "linear")]
         wanted += [("speed", "z", "linear"), ("speed", "z", "degree 2"), ("speed", "h", "linear")]
-    readout = Readout(model, test)
+    readout, wanted = Readout(model, test), [*wanted, ("x", "z", "neighbours")]
     figures = {", ".join(asked): readout.score(*asked) for asked in wanted}
     if not control:
+        figures |= _vision(model, test) if model.recipe.world == "v2" else {}
         figures["paddle_gap"] = paddle_gap(model, test)[0]
         figures["contact"] = contact_anticipation(model, test)[0]
     return figures
@@ -104,6 +146,7 @@ SWEEP = Sweep(
     "ball_seeds",
     train_and_measure,
     [job(name, RECIPES[name], seed) for seed in SEEDS for name in MODELS]
+    + [job("long memory", LONG_MEMORY, seed) for seed in SEEDS]
     + [job("untuned", UNTUNED, seed) for seed in SEEDS],
-    minutes=15,
+    minutes=25,
 )

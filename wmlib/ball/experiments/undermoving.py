@@ -9,22 +9,22 @@ import numpy as np
 
 from wmlib.arrays import Floats
 from wmlib.ball.experiments.jobs import job, trained
-from wmlib.ball.experiments.replication import SEEDS, UNTUNED
+from wmlib.ball.experiments.replication import LONG_MEMORY, SEEDS
 from wmlib.ball.measures import causal
-from wmlib.ball.measures.pixels import centroid
 from wmlib.ball.measures.prompts import Prompt
 from wmlib.ball.world.arrays import as_prompt
 from wmlib.ball.world.box import Frames
 from wmlib.ball.world.episodes import Episodes, fresh, thirds
+from wmlib.ball.world.pixels import centroid
 from wmlib.formats import Record
 from wmlib.statistics import Estimate, bootstrap
 from wmlib.sweeps import Sweep, as_record
 
-ON_MEANS = UNTUNED.but(posterior_noise=0)
+ON_MEANS = LONG_MEMORY.but(posterior_noise=0)
 VARIANTS = {
-    "1 component": UNTUNED.but(components=1),
-    "20 components": UNTUNED.but(components=20),
-    "windows of 10": UNTUNED.but(window=10),
+    "1 component": LONG_MEMORY.but(components=1),
+    "20 components": LONG_MEMORY.but(components=20),
+    "windows of 10": LONG_MEMORY.but(window=10),
 }
 
 
@@ -85,7 +85,7 @@ def measure(label: str, recipe: Record, seed: int) -> Record:
 SWEEP = Sweep(
     "ball_ablations",
     measure,
-    [job("untuned", UNTUNED, seed) for seed in SEEDS]
+    [job("long memory", LONG_MEMORY, seed) for seed in SEEDS]
     + [job("posterior means", ON_MEANS, seed) for seed in SEEDS]
     + [job(label, recipe, 0) for label, recipe in VARIANTS.items()],
     minutes=6,

@@ -1,10 +1,13 @@
-"""The shipped models: seed 0 of every named recipe."""
+"""The shipped models: seed 0 of every named recipe, and the agents that learn in three."""
 
 from joblib import Parallel, delayed
 
 from wmlib.ball.experiments.jobs import trained
+from wmlib.ball.models import agents
 from wmlib.ball.models.recipe import FILE, RECIPES, WEIGHTS
 from wmlib.sweeps import Weights
+
+PLAYERS = ("objects", "rnn", "rnn-blind")
 
 
 def _train(workers: int) -> dict[str, bytes]:
@@ -14,3 +17,17 @@ def _train(workers: int) -> dict[str, bytes]:
 
 
 SHIPPED = Weights("ball_weights", _train, WEIGHTS, minutes=10)
+
+
+def _train_agents(workers: int) -> dict[str, bytes]:
+    from wmlib.ball.models.agents.search import train_agent
+
+    files = {}
+    for name in PLAYERS:
+        agent = train_agent(name)
+        agent.command = f"wmlib train {name} --agent --seed 0"
+        files[f"{name}/{agents.FILE}"] = agent.packed()
+    return files
+
+
+AGENTS = Weights("ball_agents", _train_agents, WEIGHTS, minutes=0.5)

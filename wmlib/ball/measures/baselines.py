@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from wmlib.ball.measures.pixels import apparent_mass, centroid, paddle
+from wmlib.arrays import Floats, Integers
 from wmlib.ball.world import box
 from wmlib.ball.world.arrays import as_prompt
 from wmlib.ball.world.box import Frames, World
 from wmlib.ball.world.episodes import Episodes, render
+from wmlib.ball.world.pixels import apparent_mass, centroid, paddle
 from wmlib.errors import InputError
 from wmlib.parameters import door
 
@@ -33,8 +34,14 @@ class Simulator:
         self.world = world
 
     def dream(self, frames: Any, actions: Any, temperature: float = 0.0, seed: int = 0) -> Frames:
-        """Take the mass from the colour and the heading from the motion, and play the actions."""
+        """Read the state, and play the actions."""
         frames, actions = as_prompt(frames, actions)
+        now, mass = self.infer(frames, actions)
+        states = box.run(now, mass, actions[:, frames.shape[1] - 1 :].copy())[0]
+        return render(states[:, 1:], mass[:, None])
+
+    def infer(self, frames: Frames, actions: Integers) -> tuple[Floats, Floats]:
+        """The last frame's state (B, 5) from the motion, and the mass (B,) from the colour."""
         seen = frames.shape[1]
         places, mass = centroid(frames), apparent_mass(frames[:, -1])
         if np.isnan(places).any():
@@ -51,8 +58,7 @@ class Simulator:
             replays = box.run(starts, np.full(len(HEADINGS), mass[e]), plans)[0]
             best = ((replays[..., : box.VX] - places[e]) ** 2).sum(axis=(1, 2)).argmin()
             now[e, box.VX : box.PADDLE] = replays[best, -1, box.VX : box.PADDLE]
-        states = box.run(now, mass, actions[:, seen - 1 :].copy())[0]
-        return render(states[:, 1:], mass[:, None])
+        return now, mass
 
 
 class NearestCase:

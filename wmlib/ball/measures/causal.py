@@ -5,8 +5,9 @@ tracks that answer them. With the pixel instrument they ask nothing of a model b
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from pydantic import Field
 
 from wmlib import statistics
 from wmlib.arrays import Floats, Integers, as_numbers
-from wmlib.ball.measures.instruments import Instrument, floor, follow
+from wmlib.ball.measures.instruments import Instrument, decodes_on_demand, floor, follow
 from wmlib.ball.measures.prompts import WARM_UP, Dreamer, Prompt
 from wmlib.ball.world.box import RADIUS
 from wmlib.ball.world.episodes import Episodes, fresh, in_band, thirds
@@ -24,13 +25,14 @@ from wmlib.statistics import Estimate, bootstrap
 
 COATS = (0.5, 0.7, 1.0, 1.4, 2.0)
 SPEED_STEPS = 24
+TIMED = slice(2, 20)
 STALLED = 0.002
 EpisodeCount = Annotated[Whole, Field(ge=3, le=10_000)]
 
 
 def speed_of(track: Floats) -> Floats:
     """The median step length over steps 4 to 20 of tracks (E, T, 2), or 0 if the ball is lost."""
-    lengths = np.linalg.norm(np.diff(track[:, 2:20], axis=1), axis=-1)
+    lengths = np.linalg.norm(np.diff(track[:, TIMED], axis=1), axis=-1)
     return np.nan_to_num(np.median(lengths, axis=1))
 
 
@@ -76,6 +78,11 @@ class Speeds:
         return bootstrap(np.median, np.abs(self.dreamed / self.true - 1))
 
     @property
+    def survivors(self) -> "Speeds":
+        """Only the dreams that did not stall."""
+        return Speeds(*(part[self.dreamed >= STALLED] for part in vars(self).values()))
+
+    @property
     def stalled(self) -> Estimate:
         """The share of dreams whose ball stops or is lost."""
         return statistics.share(self.dreamed < STALLED)
@@ -90,7 +97,14 @@ def cold_start(
 ) -> Speeds:
     """Show `warm_up` frames, dream 24, and read the speed. One frame shows no motion."""
     prompt = Prompt(episodes, warm_up, SPEED_STEPS, temperature)
-    return Speeds.of(prompt, follow(model, prompt, instrument))
+    return Speeds.of(prompt, follow(model, prompt, instrument, TIMED))
+
+
+def speed_by_mass(model: Dreamer, masses: Sequence[float], episodes: int = 30) -> list[Estimate]:
+    """The median cold-start speed at each mass, by pixels."""
+    starts = fresh(episodes)  # one frame shows no motion, so a repainted one is a true one
+    speeds = (cold_start(model, starts.repainted(mass)).dreamed for mass in masses)
+    return [bootstrap(np.median, speed, resamples=200) for speed in speeds]
 
 
 def speed_floor(model: Dreamer, episodes: Episodes, instrument: Instrument = "pixels") -> Speeds:
@@ -145,7 +159,12 @@ class Horizon:
     """How long each dream stays within one radius of the true ball."""
 
     prompt: Prompt
-    track: Floats  # (E, cap, 2)
+    useful: Floats  # (E, cap, 2): the track, at least until it strays
+    whole: Callable[[], Floats] | None = None  # for the rest, which few callers read
+
+    @cached_property
+    def track(self) -> Floats:
+        return self.whole() if self.whole else self.useful
 
     @property
     def errors(self) -> Floats:
@@ -155,7 +174,8 @@ class Horizon:
     @property
     def steps(self) -> Integers:
         """Each episode's useful horizon."""
-        return np.cumprod(self.errors <= RADIUS, axis=1).sum(axis=1)
+        errors = np.linalg.norm(self.useful - self.prompt.true_track, axis=-1)
+        return np.cumprod(errors <= RADIUS, axis=1).sum(axis=1)
 
     @property
     def mean(self) -> Estimate:
@@ -176,7 +196,10 @@ def horizon(
 ) -> Horizon:
     """Show 8 frames, then dream `cap` more with the true actions."""
     prompt = Prompt(episodes, WARM_UP, cap)
-    return Horizon(prompt, follow(model, prompt, instrument))
+    dreaming = partial(follow, model, prompt, instrument)
+    if instrument == "probe" or not decodes_on_demand(model):
+        return Horizon(prompt, dreaming())
+    return Horizon(prompt, dreaming(within=RADIUS), dreaming)
 
 
 @door

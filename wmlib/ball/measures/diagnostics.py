@@ -14,13 +14,13 @@ from wmlib import statistics
 from wmlib.arrays import Booleans, Floats, Integers
 from wmlib.ball.measures.causal import Horizon
 from wmlib.ball.measures.instruments import probe
-from wmlib.ball.measures.pixels import apparent_mass
 from wmlib.ball.measures.probes import Kind, r_squared
 from wmlib.ball.measures.prompts import WARM_UP, Prompt
 from wmlib.ball.models.model import Model
 from wmlib.ball.models.rnn.dynamics import MDNRNN
 from wmlib.ball.world import box
 from wmlib.ball.world.episodes import WARM_UP_START, Episodes, split
+from wmlib.ball.world.pixels import apparent_mass
 from wmlib.errors import InputError, unknown
 from wmlib.statistics import Estimate, bootstrap
 

@@ -11,10 +11,10 @@ from typing import Any, Literal
 import numpy as np
 
 from wmlib.arrays import Floats
-from wmlib.ball.measures.pixels import centroid
 from wmlib.ball.measures.prompts import Dreamer, Prompt, answer
 from wmlib.ball.world import box
 from wmlib.ball.world.episodes import render, split
+from wmlib.ball.world.pixels import centroid
 from wmlib.errors import InputError
 from wmlib.parameters import door
 
@@ -48,17 +48,43 @@ def probe(model: Any) -> Callable[[Floats], Floats]:
     return lambda z: fitted.predict(z.reshape(-1, z.shape[-1])).reshape(*z.shape[:-1], 3)
 
 
-@door
-def follow(model: Dreamer, prompt: Prompt, instrument: Instrument = "pixels") -> Floats:
-    """Where the dreamed ball is at each step, (E, steps, 2). NaN where it is lost."""
-    batches = enumerate(prompt.batches())
-    if instrument == "pixels":
-        return np.concatenate([centroid(answer(model, batch, seed)) for seed, batch in batches])
-    read = probe(model)
-    dreams = (
-        model.imagine(model.encode(x.frames), x.actions, x.temperature, n) for n, x in batches
+def decodes_on_demand(model: Dreamer) -> bool:
+    """Whether its `dream` is our own, whose frames can be decoded one by one."""
+    dream = getattr(getattr(model, "dream", None), "__func__", None)
+    return getattr(dream, "__module__", "") == "wmlib.ball.models.model" and hasattr(
+        model, "decode"
     )
-    return np.concatenate([read(z)[..., :2] for z in dreams])
+
+
+@door
+def follow(
+    model: Dreamer,
+    prompt: Prompt,
+    instrument: Instrument = "pixels",
+    needed: slice = slice(None),
+    within: float = np.inf,
+) -> Floats:
+    """Where the dreamed ball is at each step, (E, steps, 2). NaN where it is lost.
+
+    Decoding is most of the cost. So steps that are not `needed` may be left NaN, and so may those
+    after the ball has once been more than `within` from the truth.
+    """
+    read = probe(model) if instrument == "probe" else lambda z: centroid(model.decode(z))
+    tracks = []
+    for seed, batch in enumerate(prompt.batches()):
+        if instrument == "pixels" and not decodes_on_demand(model):
+            tracks.append(centroid(answer(model, batch, seed)))
+            continue
+        z = model.imagine(model.encode(batch.frames), batch.actions, batch.temperature, seed)
+        true, rows = batch.true_track, np.arange(len(z))[:, None]
+        track, steps = np.full(true.shape, np.nan), np.arange(batch.steps)[needed]
+        for part in np.array_split(steps, 1 if within == np.inf else -(-len(steps) // 5)):
+            if len(rows):
+                track[rows, part] = read(z[rows, part])[..., :2]
+                errors = np.linalg.norm(track[rows, part] - true[rows, part], axis=-1)
+                rows = rows[(errors <= within).all(axis=1)]
+        tracks.append(track)
+    return np.concatenate(tracks)
 
 
 @door

@@ -12,11 +12,11 @@ from sklearn.linear_model import Ridge
 from wmlib import statistics
 from wmlib.arrays import Floats
 from wmlib.ball.measures import causal
-from wmlib.ball.measures.pixels import apparent_mass, centroid
 from wmlib.ball.measures.prompts import WARM_UP, Prompt
 from wmlib.ball.models.model import Model
 from wmlib.ball.world import box
 from wmlib.ball.world.episodes import Episodes, split
+from wmlib.ball.world.pixels import apparent_mass, centroid
 from wmlib.statistics import Estimate
 
 SEEN_COATS = (0.5, 0.7, 1.4, 2.0)  # the middle one lies in the held-out band
@@ -64,7 +64,7 @@ class Edited(NamedTuple):
 
 def try_edit(model: Model, episodes: Episodes, edit: Edit) -> Edited:
     """Edit the warm-up's latents to each coat, look at the last of them, and dream on."""
-    prompt = Prompt(episodes, WARM_UP, causal.SPEED_STEPS)
+    prompt = Prompt(episodes, WARM_UP, causal.TIMED.stop)
     frames, actions = prompt.frames, prompt.actions
     z = model.encode(frames)
     edited = np.stack([edit(episodes, z, mass) for mass in SEEN_COATS], axis=1)  # (E, C, K, D)

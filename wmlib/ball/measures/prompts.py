@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from wmlib.arrays import Floats, Integers
-from wmlib.ball.measures.pixels import FRAMES_A_CALL
 from wmlib.ball.world.arrays import FRAME, Temperature, as_dream, check_dream_size
 from wmlib.ball.world.box import Frames
 from wmlib.ball.world.episodes import WARM_UP_START, Episodes
+from wmlib.ball.world.pixels import FRAMES_A_CALL
 from wmlib.errors import InputError, RunError
 from wmlib.parameters import Count, Seed, door
 

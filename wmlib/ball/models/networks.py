@@ -65,6 +65,10 @@ class Dynamics(nn.Module, ABC):
     def step(self, state: Any, action: Tensor, temperature: float, generator: Any) -> Any:
         """A new state, one action (B,) later. The old one is left as it was."""
 
+    def features(self, z: Tensor, actions: Tensor) -> Tensor:
+        """What a controller is shown of latents (B, K, D), and of the actions between them."""
+        return z.flatten(1)
+
     @abstractmethod
     def fit(self, vision: Any, footage: Footage, stage: Stage) -> None:
         """Give `stage.fit` a loss on the frozen V's latents."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, field_validator, model_validator
 
 from wmlib.ball.world.box import BAND, MASSES, World
-from wmlib.ball.world.episodes import Range, check_masses
+from wmlib.ball.world.episodes import EPISODES, Range, check_masses
 from wmlib.errors import InputError, expect, unknown
 from wmlib.files import PACKAGE
 from wmlib.formats import Record
@@ -15,7 +15,6 @@ from wmlib.parameters import Amount, Descent, Size, Steps, Whole
 
 WEIGHTS = PACKAGE / "ball" / "weights"  # a folder for each shipped model
 FILE = "model.safetensors"
-EPISODES = 450  # in the study's training split
 
 
 class Recipe(Descent):

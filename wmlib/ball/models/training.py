@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 from wmlib import storage
 from wmlib.ball.models.blind import repaint_red
 from wmlib.ball.models.model import Model
-from wmlib.ball.models.recipe import EPISODES, FILE, RECIPES, Recipe, recipe_for
-from wmlib.ball.world.episodes import Episodes, Footage, split
+from wmlib.ball.models.recipe import RECIPES, Recipe, recipe_for
+from wmlib.ball.world.episodes import EPISODES, Episodes, Footage, split
 from wmlib.errors import InputError
 from wmlib.files import as_path, cache_folder, digest, make_folder, source_digest
 from wmlib.formats import Record
@@ -85,13 +85,16 @@ def train_once(model: str | Recipe, seed: int) -> Model:
 
 
 @contextmanager
-def reserved(folder: Path, replace: bool) -> Iterator[Path]:
-    """Keep `folder` for one training, and give it a place for checkpoints until it succeeds."""
+def reserved(file: Path, replace: bool) -> Iterator[Path]:
+    """Keep the folder of `file` for one training, with a place for checkpoints until it ends."""
+    folder = file.parent
 
     def check() -> None:
-        storage.check_replaceable(folder / FILE)
-        if (folder / FILE).exists() and not replace:
-            raise InputError(f"{folder} already holds a model. Give another --out, or --force.")
+        storage.check_replaceable(file)
+        if file.exists() and not replace:
+            raise InputError(
+                f"{folder} already holds a trained {file.stem}. Give another --out, or --force."
+            )
 
     check()
     checkpoints = folder / ".wmlib-checkpoints"
@@ -106,6 +109,6 @@ def reserved(folder: Path, replace: bool) -> Iterator[Path]:
         yield checkpoints
     with suppress(OSError):  # what is not ours stays
         for pattern in ("[VM]-*", ".[VM]-*.tmp", "training.lock"):
-            for file in checkpoints.glob(pattern):
-                file.unlink()
+            for path in checkpoints.glob(pattern):
+                path.unlink()
         checkpoints.rmdir()

@@ -24,6 +24,7 @@ Scale = Annotated[float, Field(gt=0, le=100)]
 
 MOST_STATES = 20_000_000  # 0.8 GB
 MOST_FRAMES = 250_000  # 3 GB
+EPISODES = 450  # in the study's training split
 MEAN_HOLD = 8
 WARM_UP_START = 20  # every test begins at this frame
 
@@ -179,10 +180,10 @@ def simulate(
     if episodes * (steps + 1) > MOST_STATES:
         raise InputError(f"episodes × (steps + 1) must be {MOST_STATES:,} at most")
     rng = np.random.default_rng([zlib.crc32(str(stream).encode()), seed])
-    mass = _draw_masses(rng, episodes, masses, without)
+    mass = draw_masses(rng, episodes, masses, without)
     if world == "v1":
         mass = np.ones(episodes)
-    start = _draw_starts(rng, box.speed(mass, world))
+    start = draw_starts(rng, box.speed(mass, world))
     states, actions, contacts = box.run(start, mass, _draw_plans(rng, episodes, steps, policy))
     return Episodes(states, actions, contacts, mass)
 
@@ -198,7 +199,7 @@ def check_masses(masses: Range, without: Range | None) -> tuple[Range, Range | N
     return masses, without
 
 
-def _draw_masses(
+def draw_masses(
     rng: np.random.Generator, count: int, masses: Range, without: Range | None
 ) -> Floats:
     masses, without = check_masses(masses, without)
@@ -209,7 +210,7 @@ def _draw_masses(
     return np.clip(np.exp(np.where(drawn > gap_start, drawn + gap, drawn)), *masses)
 
 
-def _draw_starts(rng: np.random.Generator, speed: Floats) -> Floats:
+def draw_starts(rng: np.random.Generator, speed: Floats) -> Floats:
     count, edge, half = len(speed), box.RADIUS, box.PADDLE_WIDTH / 2
     x = rng.uniform(edge, 1 - edge, count)
     y = rng.uniform(box.PADDLE_HEIGHT + 0.05 + edge, 1 - edge, count)

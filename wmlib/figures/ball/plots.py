@@ -1,21 +1,18 @@
 """Pictures and plots for the ball chapters."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
-from numpy.typing import ArrayLike
 
 from wmlib.ball.experiments.published import Published
 from wmlib.ball.measures.causal import COATS, Speeds
 from wmlib.ball.world import box
-from wmlib.figures.page import Html, table
+from wmlib.figures.page import Html, stacked, table
 from wmlib.figures.plots import figure
-from wmlib.figures.style import INK, colour, label
-from wmlib.statistics import Estimate
+from wmlib.figures.style import INK, label
 from wmlib.sweeps import Table
 
 
@@ -35,15 +32,6 @@ def law(axes: Axes, masses: tuple[float, float] = box.MASSES) -> None:
     axes.plot(along, box.speed(along), color=INK, linestyle="--", linewidth=1.2, label="the law")
 
 
-def points(
-    axes: Axes, model: str, x: ArrayLike, estimates: Sequence[Estimate], **style: Any
-) -> None:
-    """A line of estimates in the model's colour, with their intervals as bars."""
-    values, low, high = np.transpose([tuple(estimate) for estimate in estimates])
-    usual: dict[str, Any] = {"color": colour(model), "label": label(model), "marker": "o", "ms": 4}
-    axes.errorbar(x, values, np.maximum([values - low, high - values], 0), **usual | style)
-
-
 def speed_scatter(results: Mapping[str, Speeds]) -> Figure:
     """Dreamed against true speed, one panel for each model. Each dot wears its ball's coat."""
     fig, panels = figure(1, len(results), height=2.2, sharex=True, sharey=True, squeeze=False)
@@ -58,25 +46,6 @@ def speed_scatter(results: Mapping[str, Speeds]) -> Figure:
     panels[0, 0].set_ylabel("dreamed speed")
     fig.supxlabel("true speed", fontsize=10)
     return fig
-
-
-def stacked(estimate: Estimate, form: str = ".2f") -> Html:
-    """A table cell: the value, with its interval in small type beneath."""
-    value, _, interval = format(estimate, form).partition(" ")
-    return Html(f"{value}<br><small>{interval}</small>")
-
-
-def figures_table(
-    header: Sequence[str], rows: Mapping[str, Sequence[Any]], caption: str, form: str = ".2f"
-) -> Html:
-    """A table with a name for each row. Estimates are stacked, and floats are rounded."""
-
-    def cell(value: Any) -> Any:
-        if isinstance(value, Estimate):
-            return stacked(value, form)
-        return format(value, f"z{form}") if isinstance(value, float) else value
-
-    return table(header, [[name, *map(cell, row)] for name, row in rows.items()], caption)
 
 
 def against_published(entries: Sequence[Published], stored: Table, caption: str) -> Html:

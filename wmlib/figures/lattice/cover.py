@@ -4,6 +4,7 @@ import sys
 
 from matplotlib.figure import Figure
 
+from wmlib.figures.lattice.films import round_trips
 from wmlib.figures.plots import figure
 from wmlib.figures.style import SMOKE, label
 from wmlib.lattice import Study
@@ -11,13 +12,10 @@ from wmlib.lattice import Study
 
 def cover(study: Study) -> Figure:
     there = study.scene("word").truth[0]
-    panels = {"the first frame": there[0], "the last frame": there[-1]} | {
-        "run back by\n" + label(name).removeprefix("backward "): study.run(name, "reverse").frames[
-            0, -1
-        ]
-        for name in ("W", "W′", "V1b", "V2b")
-    }
-    fig, line = figure(1, len(panels), 9.0, 2.1)
+    panels = {"the first frame": there[0], "the last frame": there[-1]}
+    for name, trip in round_trips(study).items():
+        panels["run back by\n" + label(name).removeprefix("backward ")] = trip[-1]
+    fig, line = figure(1, len(panels), 10.5, 2.1)
     for axes, (title, frame) in zip(line, panels.items(), strict=True):
         axes.imshow(frame, cmap=SMOKE, vmin=0, vmax=64)
         axes.set_title(title)

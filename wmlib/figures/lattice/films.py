@@ -1,14 +1,16 @@
 """Pictures of the lattice gas and of its models' runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from wmlib.figures.plots import figure, pictures
-from wmlib.figures.style import INK, MODELS
-from wmlib.lattice import Scene, Study
+from wmlib.figures.style import INK, MODELS, label
+from wmlib.lattice import Filming, Scene, Study, infer_start
+from wmlib.lattice.measures.inference import expected_film
+from wmlib.lattice.scenarios import word_box
 from wmlib.lattice.world.arrays import Bits, Frames
 from wmlib.parameters import whole
 
@@ -62,6 +64,26 @@ def gallery(study: Study, models: Sequence[str]) -> dict[str, dict[str, Frames]]
     titles = [twin if twin in MODELS else model for model, twin in zip(models, twins, strict=True)]
     back = films(study, "reverse", twins).values()
     return scenes | {"reverse": dict(zip(["truth", *titles], back, strict=True))}
+
+
+def round_trips(study: Study) -> dict[str, Frames]:
+    """The word dissolving, and then each way of running it back."""
+    there = study.scene("word").truth[0]
+    start = infer_start(there[-2:], len(there) - 1)
+    back = {name: study.run(name, "reverse").frames[0] for name in ("W", "W′", "V1b", "V2b")}
+    back["inferred law"] = expected_film(start, len(there) - 1)[::-1]
+    return {name: np.concatenate([there, film[1:]]) for name, film in back.items()}
+
+
+def boxes(settings: Filming, pictures: Mapping[str, Frames]) -> Figure:
+    """The word's box in each picture, in a dark frame, and stretched to its own range."""
+    fig, panels = figure(len(pictures), 1, height=1.3 * len(pictures), squeeze=False)
+    for axes, (title, picture) in zip(panels[:, 0], pictures.items(), strict=True):
+        inside = picture[word_box(settings)[0]]
+        axes.imshow(np.pad(inside, 1, constant_values=inside.min()), cmap="bone")
+        axes.set_title(label(title))
+        axes.set_axis_off()
+    return fig
 
 
 def strip(videos: dict[str, Frames], frames: Sequence[int], **scale: Any) -> Figure:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wmlib.figures.film import element, palette, sprite_sheet
+from wmlib.figures.film import element, palette, poster, sprite_sheet
 from wmlib.figures.page import Html
 from wmlib.figures.style import SMOKE
 from wmlib.lattice import Study
@@ -39,4 +39,9 @@ def inspector(study: Study, run: int, frame: int, caption: str) -> Html:
         "frames": sprite_sheet([made[run, frame - 1 : frame + 1]]),
         "crops": sprite_sheet([crops]),
     }
-    return element("inspector", config, caption)
+    return element(
+        "inspector",
+        config,
+        caption,
+        poster({"V2": made[run]}, frame, 4 * study.settings.block**2, "A mosaic frame."),
+    )

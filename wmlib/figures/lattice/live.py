@@ -30,6 +30,24 @@ def round_trip(settings: Filming, word: str, frames: int, flip: bool) -> View:
     return shown, f"Wrong bits after the return: {np.count_nonzero(back != first):,}."
 
 
+def recovery(settings: Filming, word: str, last: int, seen: int) -> View:
+    """Let a word dissolve until frame `last`, and infer it from the last few frames."""
+    scene = scenarios.word(settings, word)
+    film = lattice.film(scene.states[0], last + 1)
+    start = lattice.infer_start(film[-seen:], last)
+    shown = {"start": film[0], f"frame {last}": film[-1], "inferred start": start}
+    return shown, f"Correlation with the letters: {measures.likeness(start, scene):.2f}."
+
+
+def recovery_controls(study: Study) -> Any:
+    return controls(
+        partial(recovery, study.settings),
+        word=widgets.Text("HELLO"),
+        last=widgets.IntSlider(29, 8, 120, description="last frame", continuous_update=False),
+        seen=widgets.IntSlider(2, 1, 8, description="frames seen", continuous_update=False),
+    )
+
+
 def _at_frame(videos: Mapping[str, Frames], frame: int) -> dict[str, Frames]:
     return {label(name): video[frame] for name, video in videos.items()}
 

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from wmlib.figures.page import Html, fold, markup, table
+from wmlib.figures.page import Html, badge, fold, markup, table
 from wmlib.lattice import Filming, Scoreboard
 from wmlib.lattice.experiments.verdicts import Prediction, Reading, Verdict, format_value
 from wmlib.statistics import mean
@@ -24,7 +24,7 @@ CHAPTERS = {
 
 
 def outcome(held: bool, yes: str = "held", no: str = "failed") -> Html:
-    return Html(f'<span class="wm-{"held" if held else "failed"}">{yes if held else no}</span>')
+    return badge(yes if held else no, bool(held))
 
 
 def _standing(settings: Filming) -> str:

@@ -1,6 +1,7 @@
 """What is measured on frames and runs. See the chapter "Scenarios, measures and readings"."""
 
 from dataclasses import dataclass
+from string import ascii_uppercase
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,7 @@ from wmlib.lattice.models.world import Microstate, World, particles
 from wmlib.lattice.scenarios import word_box
 from wmlib.lattice.world.arrays import MAX_BLOCK, Bits, Frames, as_counts, as_frames, check_size
 from wmlib.lattice.world.camera import STEPS_PER_FRAME, render
+from wmlib.lattice.world.font import lettering
 from wmlib.lattice.world.gas import evolve, reverse
 from wmlib.lattice.world.scene import Scene
 from wmlib.parameters import door, whole
@@ -114,6 +116,13 @@ def histogram_distance(run: Run) -> float:
     return float(np.abs(made - true).sum() / 2)
 
 
+def roughness(frames: ArrayLike) -> Floats:
+    """The spread of the differences between neighbouring blocks, which blur lowers: (...)."""
+    array = as_frames("frames", frames).astype(float)
+    steps = [array - np.roll(array, 1, axis) for axis in (-2, -1)]
+    return np.sqrt(np.square(steps).mean(axis=(0, -2, -1)))
+
+
 @door
 def occupied_walls(run: Run) -> Integers:
     """How many wall blocks show particles, (runs, frames)."""
@@ -169,3 +178,30 @@ def run_back(run: Run) -> Frames:
 def cost_per_frame(run: Run) -> float:
     """The operations counted for one predicted frame of one run, on average."""
     return float(run.note("cost").mean())
+
+
+def dense_room(first: Frames, walls: Booleans) -> Booleans:
+    """The blocks on the dense side of a slit scene, from its first frame and its wall blocks."""
+    down = walls.sum(axis=0).max() > walls.sum(axis=1).max()  # which way the walls run
+    lines = first.mean(axis=1 - down, keepdims=True)
+    return np.broadcast_to(lines > (lines.max() + lines.min()) / 2, first.shape) & ~walls
+
+
+def escaped(frames: Frames, walls: Booleans) -> Floats:
+    """The gas that the dense room has lost since the first of `frames` (T, h, w), unrounded."""
+    inside = frames[:, dense_room(frames[0], walls)].sum(axis=1, dtype=float)
+    return inside[0] - inside
+
+
+def likeness(picture: Frames, scene: Scene) -> float:
+    """A picture's correlation with the letters of a word's scene, inside their box."""
+    box, letters = word_box(scene.settings, scene.text)
+    return float(correlation(picture[box], letters).values)
+
+
+def reading(picture: Frames, scene: Scene) -> str:
+    """What a picture spells in a word's box: for each letter's place, the likest of the 26."""
+    strip = picture[word_box(scene.settings, scene.text)[0]]
+    glyphs = np.stack([lettering(letter) for letter in ascii_uppercase])
+    places = (strip[:, left : left + 5] for left in range(0, strip.shape[1], 6))
+    return "".join(ascii_uppercase[correlation(x, glyphs).values.argmax()] for x in places)

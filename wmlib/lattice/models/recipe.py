@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from typing import Any
 
+from wmlib.lattice.world.arrays import Frames
 from wmlib.lattice.world.scene import Scene
 from wmlib.parameters import Amount, Descent, Optimisers, Seed, Size, Steps
 
@@ -21,6 +22,10 @@ class Recipe(Descent):
     @abstractmethod
     def build(self) -> Any:
         """An untrained `Model`, which also has its torch `module` and `fit(training)`."""
+
+    def films(self, training: Scene) -> Frames:
+        """The videos that it learns from."""
+        return training.truth
 
     def train(self, training: Scene) -> Any:
         model = self.build()

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
@@ -11,7 +12,7 @@ from wmlib.arrays import Array
 from wmlib.errors import InputError
 from wmlib.lattice.world.arrays import Bits, Frames, as_generator
 from wmlib.lattice.world.scene import Scene
-from wmlib.lattice.world.settings import HOLE_FRAME
+from wmlib.lattice.world.settings import HOLE_FRAME, Filming
 from wmlib.parameters import door
 
 State = TypeVar("State")
@@ -82,3 +83,31 @@ def run(model: Model[State], scene: Scene, rng: np.random.Generator | int = 0) -
             history[name].append(value)
     stacked = {name: np.stack(values, axis=1) for name, values in history.items()}
     return Run(scene, np.stack(frames, axis=1), stacked, state)
+
+
+class Rollouts:
+    """A model that starts from pictures, with the `rollout` that an audit asks for.
+
+    It starts from the frames that it is `given`, and is not told of walls. If the prompt's last
+    frame has lost matter, the blocks that were emptied are a hole.
+    """
+
+    def __init__(self, model: Model[Any]) -> None:
+        self.model = model
+
+    def rollout(self, frames: Frames, steps: int, rng: np.random.Generator) -> Frames:
+        # A stream for each run, so that twins share their random numbers.
+        runs = zip(frames.astype(np.uint8), rng.spawn(len(frames)), strict=True)
+        return np.stack([self._run(shown, steps, stream) for shown, stream in runs])
+
+    def _run(self, shown: Frames, steps: int, rng: np.random.Generator) -> Frames:
+        model, settings, made = self.model, Filming(), []
+        truth = np.pad(shown, [(0, settings.frames - len(shown)), (0, 0), (0, 0)])[None]
+        clip: Any = SimpleNamespace(truth=truth, settings=settings, walls=None, backward=False)
+        state = model.start(clip, rng)
+        for frame in range(model.given, len(shown) + steps):
+            state = model.step(state, rng)[0]
+            if frame == len(shown) - 1 and shown[-1].sum() < shown[-2].sum():
+                state = model.edit(state, np.kron(shown[-1] == 0, np.ones((4, 4), bool)))
+            made.append(model.picture(state)[0])
+        return np.stack(made[-steps:])

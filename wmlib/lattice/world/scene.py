@@ -65,6 +65,10 @@ class Scene:
         steps = STEPS_PER_FRAME * whole("frame", frame, 0, MAX_STEPS // STEPS_PER_FRAME)
         return evolve(self.states, steps, self.walls)
 
+    def from_frame(self, frame: int) -> "Scene":
+        """These runs, filmed from `frame` on, when the gas is already moving."""
+        return replace(self, name=f"{self.name} from {frame}", states=self.states_at(frame))
+
     def with_hole(
         self, centre: tuple[float, float] | None = None, radius: float | None = None
     ) -> "Scene":

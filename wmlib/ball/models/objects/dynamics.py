@@ -73,9 +73,13 @@ class Motion(Dynamics):
         self.register_buffer("axis", torch.zeros(LOOKS, 1))  # along which it varies most
         self.register_buffer("jitter", torch.zeros(PLACES))  # the usual error of one move
 
+    def shade(self, looks: Tensor) -> Tensor:
+        """Appearances (B, 6) as one number, (B, 1)."""
+        return (looks - self.centre) @ self.axis
+
     def _given(self, looks: Tensor, actions: Tensor) -> Tensor:
         """What a dream cannot change: one number for appearance, and each action, (B, H, 4)."""
-        shade = (looks - self.centre) @ self.axis
+        shade = self.shade(looks)
         trait = (shade + self.trait(shade))[:, None].expand(-1, actions.shape[1], -1)
         return torch.cat([trait, F.one_hot(actions, ACTIONS).to(looks.dtype)], dim=-1)
 

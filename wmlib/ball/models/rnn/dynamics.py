@@ -66,6 +66,10 @@ class MDNRNN(Dynamics):
         recent = torch.cat([recent[:, -kept - 1 :], z[:, None]], dim=1)
         return State(recent, actions[:, -kept - 1 :], memory, age + unread)
 
+    def features(self, z: Tensor, actions: Tensor) -> Tensor:
+        """z and the previous h, as the study's controller has them."""
+        return torch.cat([z[:, -1], self.observe(z[:, :-1], actions)[0][:, -1]], dim=1)
+
     def fit(self, vision: VAE, footage: Footage, stage: Stage) -> None:
         """Fit to windows of latents, drawn afresh from V's posterior each time."""
         recipe = self.recipe

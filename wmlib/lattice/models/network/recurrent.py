@@ -1,5 +1,7 @@
 """The recurrent cell, its training, and the model that runs it."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -19,7 +21,7 @@ AT_ONCE = 10  # runs in one forward pass, which keeps it in the cache
 Memory = tuple[Tensor, Tensor]  # frames (B, 1, h, w), and hidden channels (B, hidden, h, w)
 
 
-class _Wrap(torch.autograd.Function):
+class Wrap(torch.autograd.Function):
     """Pad by two blocks round the torus. torch's own circular padding has a slow gradient."""
 
     @staticmethod
@@ -37,27 +39,43 @@ class _Wrap(torch.autograd.Function):
         return x[:, :, 2:-2, 2:-2]
 
 
+def inflow(east: Tensor, south: Tensor, clear: Tensor | None) -> Tensor:
+    """What each block gains from the flows across its faces. Only `clear` blocks pass any."""
+    if clear is not None:
+        east, south = east * clear * clear.roll(-1, 3), south * clear * clear.roll(-1, 2)
+    return east.roll(1, 3) - east + south.roll(1, 2) - south
+
+
 class Cell(nn.Module):
     """One frame of time: two 3 x 3 convolutions that update the frame and the hidden channels."""
 
     def __init__(self, recipe: NetworkRecipe) -> None:
         super().__init__()
-        self.output = recipe.output
+        self.output, self.hidden = recipe.output, recipe.hidden
         self.read = nn.Conv2d(1 + recipe.hidden, recipe.width, 3)
         self.write = nn.Conv2d(recipe.width, 1 + recipe.hidden, 3)
         with torch.no_grad():  # start near "nothing changes", so that long rollouts are stable
             for weights in self.write.parameters():
                 weights.mul_(0.1)
 
-    def forward(self, frame: Tensor, hidden: Tensor) -> Memory:
+    def watch(self, frames: Tensor) -> Memory:
+        """The memory after true frames (B, K, h, w)."""
+        hidden = frames.new_zeros(len(frames), self.hidden, *frames.shape[2:])
+        for t in range(frames.shape[1] - 1):
+            _, hidden = self(frames[:, t : t + 1], hidden)
+        return frames[:, -1:], hidden
+
+    def forward(self, frame: Tensor, hidden: Tensor, clear: Tensor | None = None) -> Memory:
         both = torch.cat([(frame - TYPICAL) / SPREAD, hidden], dim=1)
-        both = _Wrap.apply(both.contiguous(memory_format=torch.channels_last))
+        both = Wrap.apply(both.contiguous(memory_format=torch.channels_last))
         update = self.write(functional.silu(self.read(both)))
         change, hidden = update[:, :1], hidden + update[:, 1:]
         if self.output == "flux":  # whatever leaves one block enters its neighbour
-            east, south = hidden[:, :1], change
-            change = east.roll(1, 3) - east + south.roll(1, 2) - south
+            change = inflow(hidden[:, :1], change, clear)
         return frame + SPREAD * change, hidden
+
+    def error(self, frame: Tensor, true: Tensor) -> Tensor:
+        return functional.mse_loss(frame, true) / SPREAD
 
 
 def noise(hidden: Tensor) -> Tensor:
@@ -68,20 +86,20 @@ def noise(hidden: Tensor) -> Tensor:
 class Network:
     """The cell as a video-first model. An edit changes its frame, and not its hidden channels."""
 
-    def __init__(self, recipe: NetworkRecipe) -> None:
+    def __init__(self, recipe: Any, cell: Any = Cell) -> None:
         self.recipe, self.given = recipe, recipe.given
         with Seeded(recipe.seed):
-            self.module = Cell(recipe).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.module = cell(recipe).to(memory_format=torch.channels_last)
 
     def fit(self, training: Scene) -> None:
-        recipe, data = self.recipe, torch.tensor(as_videos(training.truth, 4))
+        recipe, data = self.recipe, torch.tensor(as_videos(self.recipe.films(training), 4))
         rng, data = np.random.default_rng(recipe.seed), data.flip(1) if recipe.backward else data
 
         def loss(_: object, progress: float) -> Tensor:
             # Short rollouts first: a long one gives no useful gradient until the waves are right.
             share = min(1, recipe.rollout_ramp[0] + recipe.rollout_ramp[1] * progress)
-            length = 3 + round(share * (data.shape[1] - 3))
-            clips = data[rng.integers(len(data), size=recipe.batch), :length].float()
+            times = recipe.clip_times(3 + round(share * (data.shape[1] - 3)), data.shape[1], rng)
+            clips = data[rng.integers(len(data), size=recipe.batch), times].float()
             clips = clips.rot90(int(rng.integers(4)), (2, 3))  # the law has a square's symmetry
             return self._loss(clips.flip(3) if rng.integers(2) else clips)
 
@@ -90,7 +108,7 @@ class Network:
         Stage("network", recipe, rates.tolist()).fit(self.module, loss)
 
     def _loss(self, clips: Tensor) -> Tensor:
-        frame, hidden = self._watch(clips[:, : self.given])
+        frame, hidden = self.module.watch(clips[:, : self.given])
         losses = []
         for true in clips[:, self.given :].split(1, dim=1):
             frame, hidden = self.module(frame, hidden)
@@ -98,18 +116,16 @@ class Network:
                 losses.append(functional.gaussian_nll_loss(frame, true, noise(hidden) ** 2))
                 frame = true
             else:
-                losses.append(functional.mse_loss(frame, true) / SPREAD)
+                losses.append(self.module.error(frame, true))
         return torch.stack(losses).mean()
 
-    def _watch(self, frames: Tensor) -> Memory:
-        hidden = frames.new_zeros(len(frames), self.recipe.hidden, *frames.shape[2:])
-        for t in range(frames.shape[1] - 1):
-            _, hidden = self.module(frames[:, t : t + 1], hidden)
-        return frames[:, -1:], hidden
-
     @torch.no_grad()
+    def watch(self, frames: Frames) -> Memory:
+        """The state after frames (B, K, h, w)."""
+        return self.module.watch(torch.tensor(frames).float())
+
     def start(self, scene: Scene, rng: np.random.Generator) -> Memory:
-        return self._watch(torch.tensor(scene.truth[:, : self.given]).float())
+        return self.watch(scene.truth[:, : self.given])
 
     @torch.no_grad()
     def step(self, state: Memory, rng: np.random.Generator) -> tuple[Memory, Notes]:
@@ -126,3 +142,28 @@ class Network:
     def picture(self, state: Memory) -> Frames:
         frames = state[0][:, 0].numpy()
         return frames.astype(np.uint8) if self.recipe.output == "sample" else frames
+
+
+class Told:
+    """A network that moves gas between blocks, told where the walls are: nothing crosses them."""
+
+    def __init__(self, network: Network) -> None:
+        self.network, self.given = network, network.given
+
+    def start(self, scene: Scene, rng: np.random.Generator) -> tuple[Memory, Tensor]:
+        walls = (
+            np.zeros(scene.truth.shape[2:], bool) if scene.walls is None else scene.walls[::4, ::4]
+        )
+        return self.network.start(scene, rng), torch.tensor(~walls)[None, None].float()
+
+    @torch.no_grad()
+    def step(
+        self, state: tuple[Memory, Tensor], rng: object
+    ) -> tuple[tuple[Memory, Tensor], Notes]:
+        return (self.network.module(*state[0], state[1]), state[1]), {}
+
+    def edit(self, state: tuple[Memory, Tensor], hole: Bits) -> tuple[Memory, Tensor]:
+        return self.network.edit(state[0], hole), state[1]
+
+    def picture(self, state: tuple[Memory, Tensor]) -> Frames:
+        return self.network.picture(state[0])

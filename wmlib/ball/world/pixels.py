@@ -35,17 +35,18 @@ def _centroids(frames: Frames) -> Floats:
     return centres
 
 
-def apparent_mass(frames: Any) -> Floats:
+def apparent_mass(frames: Any, centres: Floats | None = None) -> Floats:
     """The mass (...) whose coat is nearest the colour at the ball's centre. NaN with no ball."""
     pixels = as_frames(frames)
     flat = pixels.reshape(-1, SIZE, SIZE, 3)
     # Each frame is scored against every coat, which for many frames at once would take gigabytes.
-    groups = np.split(flat, range(FRAMES_A_CALL, len(flat), FRAMES_A_CALL))
-    return np.concatenate([_nearest_mass(group) for group in groups]).reshape(pixels.shape[:-3])
+    places = centroid(flat) if centres is None else centres.reshape(-1, 2)
+    groups = (np.split(x, range(FRAMES_A_CALL, len(x), FRAMES_A_CALL)) for x in (flat, places))
+    return np.concatenate(list(map(_nearest_mass, *groups))).reshape(pixels.shape[:-3])
 
 
-def _nearest_mass(flat: Frames) -> Floats:
-    x, y = centroid(flat).T
+def _nearest_mass(flat: Frames, centres: Floats) -> Floats:
+    x, y = centres.T
     near = np.arange(-2, 3)
     rows, columns = (
         np.clip(np.nan_to_num(at * SIZE).astype(int)[:, None] + near, 0, SIZE - 1)
@@ -62,5 +63,5 @@ def _nearest_mass(flat: Frames) -> Floats:
 def paddle(frames: Frames) -> Floats:
     """The paddle's x, from the blue that the red does not explain in the bottom row."""
     row = frames[..., -1, :, :].astype(float) - box.BACKGROUND
-    weights = np.where(row[..., 2] > 2 * row[..., 0], row[..., 2], 0) + 1e-9
+    weights = np.where((row[..., 2] > 2 * row[..., 0]) & (row[..., 2] > 12), row[..., 2], 0) + 1e-9
     return weights @ (np.arange(SIZE) + 0.5) / SIZE / weights.sum(axis=-1)

@@ -1,0 +1,150 @@
+"""An audit through files."""
+
+import json
+import re
+import shutil
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.audit.gas_impostors import Law
+from tests.audit.test_verdicts import verdicts
+from tests.programs import contents, python
+from wmlib import ball
+from wmlib.audit import audit_ball, audit_lattice, export
+from wmlib.errors import InputError
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    return export("ball", tmp_path_factory.mktemp("export"), seed=3, episodes=20, train=3)
+
+
+@pytest.fixture
+def folder(exported, tmp_path):
+    return shutil.copytree(exported, tmp_path / "mine")
+
+
+def dreams(folder, *names):
+    for name in names or json.loads((folder / "manifest.json").read_text())["prompts"]:
+        prompt = np.load(folder / "prompts" / f"{name}.npz")
+        yield folder / "answers" / name, ball.Simulator().dream(prompt["frames"], prompt["actions"])
+
+
+def write_mp4(path, frames):
+    path.parent.mkdir(exist_ok=True)
+    with av.open(path, "w") as video:  # the encoder's defaults, as people have them
+        track = video.add_stream("libx264", 30, width=64, height=64, pix_fmt="yuv420p")
+        for frame in (*(av.VideoFrame.from_ndarray(x, "rgb24") for x in frames), None):
+            video.mux(track.encode(frame))
+
+
+def test_a_class_an_object_and_arrays_on_disk_get_the_same_figures(folder):
+    for path, dream in dreams(folder):
+        np.savez(path, frames=dream)
+    reports = [audit_ball(x, 3, 20) for x in (ball.Simulator, ball.Simulator(), folder)]
+    assert reports[0].checks == reports[1].checks == reports[2].checks
+
+
+@pytest.mark.full
+def test_video_gets_the_same_verdicts(tmp_path):
+    for path, dream in dreams(folder := export("ball", tmp_path, train=3)):
+        for n, frames in enumerate(dream):
+            write_mp4(path / f"{n:04}.mp4", frames)
+    assert set(verdicts(audit_ball(folder)).values()) == {"pass"}
+
+
+def test_pictures_sort_as_people_number_them_and_other_checks_are_not_run(folder):
+    for path, dream in dreams(folder, "paddle", "sampled"):
+        for n, frames in enumerate(dream):
+            (path / str(n)).mkdir(parents=True)
+            for t, frame in enumerate(frames, 1):
+                Image.fromarray(frame).convert("RGBA").save(path / str(n) / f"frame_{t}.PNG")
+    checks = audit_ball(folder).checks
+    assert (
+        checks["actions"] == audit_ball(ball.Simulator, 3, 20, checks="actions").checks["actions"]
+    )
+    assert (checks["walls"].verdict, checks["walls"].reason) == (
+        "not run",
+        "there is no answers/wall.npz",
+    )
+
+
+def test_the_gas_gets_the_same_figures_and_its_training_holds_no_prompt(tmp_path):
+    export("lattice", tmp_path, episodes=20, train=10)
+    seen = {
+        x.tobytes()
+        for path in tmp_path.glob("train/*")
+        for film in np.load(path)["frames"]
+        for x in film
+    }
+    for path in tmp_path.glob("prompts/*"):
+        prompt = np.load(path)
+        assert not seen & {film[-1].tobytes() for film in prompt["frames"]}
+        made = Law().rollout(prompt["frames"], int(prompt["steps"]), None)
+        np.savez(tmp_path / "answers" / path.name, frames=made)
+    on_disk, built = audit_lattice(tmp_path), audit_lattice(Law(), 0, 20, backward=Law())
+    assert on_disk.checks == built.checks
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("world", "audit"), [("ball", audit_ball), ("lattice", audit_lattice)])
+def test_the_exports_own_script_answers_every_prompt(tmp_path, world, audit):
+    export(world, tmp_path, episodes=20, train=3)
+    script = re.search("```python(.*?)```", (tmp_path / "README.md").read_text("utf-8"), re.S)[1]
+    assert python("-c", script, cwd=tmp_path).returncode == 0
+    assert "not run" not in verdicts(audit(tmp_path)).values()
+
+
+def with_prompt(path, dream):
+    np.savez(path, frames=np.hstack([dream[:, :4], dream]))
+
+
+def cut_short(path, dream):
+    np.savez(path, frames=dream)
+    path.with_suffix(".npz").write_bytes(path.with_suffix(".npz").read_bytes()[:9999])
+
+
+def bad_videos(path, dream):
+    path.mkdir()
+    for n in range(len(dream)):
+        (path / f"{n}.mp4").write_text("no video")
+
+
+def huge_pictures(path, dream):
+    for n in range(len(dream)):
+        (path / str(n)).mkdir(parents=True)
+    Image.new("1", (5000, 5000)).save(path / "0" / "0.png")
+
+
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (with_prompt, "wall.npz .* prompt was left in"),
+        (cut_short, "wall.npz is damaged"),
+        (lambda path, dream: np.savez(path, dream), "wall.npz has no array `frames`"),
+        (lambda path, dream: np.savez(path, frames=[{}]), "wall.npz must hold numbers"),
+        (lambda path, dream: np.savez(path, frames=dream / 255), "wall.npz.*0.255"),
+        (bad_videos, "0.mp4 is damaged"),
+        (huge_pictures, "0.png .* the limit is 1024"),
+    ],
+)
+def test_a_bad_answer_is_refused_by_name(folder, write, cause):
+    write(*next(dreams(folder, "wall")))
+    with pytest.raises(InputError, match=cause):
+        audit_ball(folder, checks="walls")
+
+
+def test_a_folder_is_never_overwritten_or_misread(folder):
+    before = contents(folder)
+    for call, cause in (
+        (lambda: export("ball", folder), "not empty"),
+        (lambda: audit_lattice(folder), "world ball"),
+        (lambda: audit_ball(folder, seed=0), "seed 3"),
+        (lambda: audit_ball(folder / "train"), "manifest.json is missing"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            call()
+    assert contents(folder) == before

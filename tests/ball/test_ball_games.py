@@ -1,0 +1,138 @@
+"""The environments, the scores and the agents."""
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from tests.programs import wmlib
+from wmlib import ball
+from wmlib.ball.experiments import swing
+from wmlib.ball.measures import play
+from wmlib.ball.models import agents
+from wmlib.ball.models.dream_games import DreamGames
+from wmlib.ball.world import box
+from wmlib.ball.world.games import BoxGames, Tally
+from wmlib.bench import plain_ball as plain
+from wmlib.errors import InputError
+
+ENVIRONMENTS = {
+    "box": ("wmlib/Ball-v0", {}),
+    "objects": ("wmlib/BallDream-v0", {}),
+    "rnn, sampled": ("wmlib/BallDream-v0", {"model": "rnn", "temperature": 1.0}),
+    "only dream": ("wmlib/BallDream-v0", {"model": ball.Simulator()}),
+}
+
+
+@pytest.fixture(params=ENVIRONMENTS)
+def env(request):
+    name, options = ENVIRONMENTS[request.param]
+    return gymnasium.make(name, render_mode="rgb_array", steps=12, **options).unwrapped
+
+
+def film(env, seed):
+    return np.array([env.reset(seed=seed)[0], *(env.step(n % 3)[0] for n in range(10))])
+
+
+def test_gymnasiums_checker_passes_and_a_seed_decides_the_game(env):
+    check_env(env)
+    assert (env.observation_space, env.action_space) == (
+        ball.BoxEnv().observation_space,
+        ball.BoxEnv().action_space,
+    )
+    assert not np.array_equal(film(env, 2), first := film(env, 1))
+    assert np.array_equal(first, film(env, 1))
+    assert np.array_equal(env.render(), first[-1])
+
+
+def test_a_bad_action_is_refused_and_costs_nothing(env):
+    with pytest.raises(InputError, match="reset"):
+        env.step(1)
+    expected = film(env, 1)[1]
+    env.reset(seed=1)
+    for action in (3, -1, 0.5, "left", None, [0, 1]):
+        with pytest.raises(InputError, match="action"):
+            env.step(action)
+    assert np.array_equal(env.step(np.int8(0))[0], expected)
+    assert [env.step(1)[3] for _ in range(11)] == [False] * 10 + [True]
+    with pytest.raises(InputError, match="over"):
+        env.step(1)
+
+
+def test_the_vector_form_is_the_plain_box_and_starts_again_by_itself():
+    games, rng = gymnasium.make_vec("wmlib/Ball-v0", 6, steps=80), np.random.default_rng(0)
+    assert isinstance(games, BoxGames)
+    mass, states = games.reset(seed=0)[1]["mass"], games.states.copy()
+    for actions in rng.integers(3, size=(80, 6)):
+        frames, _, _, over, _ = games.step(actions)
+        states = list(map(plain.step, states, actions, mass))
+    assert np.abs(frames - np.array(list(map(plain.draw, states, mass)), int)).max() <= 1
+    assert over.all()
+    assert (games.step(actions)[4]["mass"] != mass).all()
+
+
+def test_a_perfect_dream_is_scored_as_the_real_game_is():
+    real, dreamed = BoxGames(30, steps=60), DreamGames(30, ball.Simulator(), steps=60)
+    first, second = (play.play(play.Follower(None), games) for games in (real, dreamed))
+    assert first.catches[:, -1].sum() > 10
+    assert (first.catches[:, -1] == second.catches[:, -1]).mean() > 0.85
+
+
+def test_two_touches_in_one_visit_are_one_catch():
+    tally = Tally(np.ones(1))
+    frames = [(0.5, 0), (0.13, 1), (0.13, 0), (0.13, 1), (0.5, 0), (0.1, 0), (0.5, 0)]
+    rewards = [tally.record(np.array([y]), np.array([hit], bool)).item() for y, hit in frames]
+    assert np.flatnonzero(rewards).tolist() == [1]
+    assert {k: x.item() for k, x in tally.counts.items()} == {
+        "visits": 2,
+        "catches": 1,
+        "interceptions": 2,
+    }
+
+
+def test_the_oracle_and_standing_still_score_as_published():
+    games = BoxGames(600)
+    scores = [play.play(kind(games), games).published.value for kind in (play.Oracle, play.Still)]
+    assert scores == pytest.approx([0.99, 0.45], abs=0.04)
+
+
+def test_no_one_time_of_swing_suits_the_lightest_and_the_heaviest():
+    place = swing.serves(30, np.random.default_rng(0))[0]
+    light, heavy = (swing.outcomes(place, np.full(30, mass)) for mass in box.MASSES)
+    assert light.any(axis=1).all()
+    assert heavy.any(axis=1).all()
+    assert not (light & heavy).any()
+
+
+@pytest.mark.parametrize("name", ["objects", "rnn"])
+def test_a_shipped_agent_plays_the_real_box_from_pixels(name):
+    assert play.play(ball.load_agent(name), BoxGames(40, steps=100), seed=9).caught.value > 0.88
+
+
+def test_an_agent_learns_without_a_real_game_and_survives_a_round_trip(tmp_path, monkeypatch):
+    monkeypatch.delattr(BoxGames, "step")
+    agent, again = (ball.train_agent("objects", 1, agents.DEFAULT.tiny()) for _ in range(2))
+    agent.save(tmp_path)
+    assert agent.weights.equal(again.weights)
+    frames = ball.fresh(50).frames(0, 1)[:, 0]
+    assert np.array_equal(ball.load_agent(tmp_path).act(frames), agent.act(frames))
+    ball.load("objects-blind").save(tmp_path)
+    with pytest.raises(InputError, match="was not trained in the model"):
+        ball.load_agent(tmp_path)
+
+
+def test_an_agent_names_what_is_wrong():
+    agent, frames = ball.load_agent("objects"), ball.fresh(3).frames(0, 1)[:, 0]
+    for given, cause in ((None, "no frame yet"), (frames[0], "one for each game")):
+        with pytest.raises(InputError, match=cause):
+            agent.act(given)
+    with pytest.raises(InputError, match="--agent"):
+        ball.load_agent("rnn-v1")
+
+
+@pytest.mark.full
+def test_the_command_trains_a_good_agent_and_overwrites_none(tmp_path):
+    command = "train", "objects", "--agent", "--seed", "4", "--out", tmp_path / "mine"
+    assert (done := wmlib(*command)).returncode == 0, done.stderr
+    assert play.play(ball.load_agent(tmp_path / "mine"), BoxGames(100)).caught.value > 0.93
+    assert wmlib(*command).returncode == 2

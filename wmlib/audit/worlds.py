@@ -1,0 +1,25 @@
+"""The worlds that can be audited, by name, and the settings that an audit and an export share."""
+
+import pkgutil
+from typing import Annotated
+
+from pydantic import Field
+
+from wmlib.checks import Exam
+from wmlib.errors import unknown
+from wmlib.parameters import Parameters, Whole
+
+WORLDS = ("lattice", "ball")
+
+
+class Sitting(Parameters):
+    seed: Annotated[Whole, Field(ge=0, lt=2**53)] = 0
+    episodes: Annotated[Whole, Field(ge=20, le=2000)] = 200
+    train: Annotated[Whole, Field(ge=3, le=4000)] | None = None  # videos in each training set
+    batch: Annotated[Whole, Field(ge=1, le=2000)] = 50
+
+
+def exam_of(world: str) -> Exam:
+    if world not in WORLDS:
+        raise unknown("world", world, WORLDS)
+    return pkgutil.resolve_name(f"wmlib.{world}.measures.checks:EXAM")

@@ -1,0 +1,93 @@
+"""The game, played inside a model's dream. See the chapter "Agents that learn in a dream"."""
+
+import os
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from wmlib.arrays import Booleans, Floats, Integers
+from wmlib.ball.world import box
+from wmlib.ball.world.arrays import Temperature, as_dream
+from wmlib.ball.world.box import Frames
+from wmlib.ball.world.episodes import render
+from wmlib.ball.world.games import BoxEnv, BoxGames
+from wmlib.ball.world.pixels import centroid, paddle
+from wmlib.errors import InputError
+from wmlib.parameters import door
+
+SHOWN = 8  # true frames before the dream, and the most that a model with only `dream` is given
+
+
+def touches(ball: Floats, bar: Floats, speed: Floats) -> Booleans:
+    """Whether a ball (..., 2) is within half a step of the paddle, as it is round any contact."""
+    beside = (np.abs(ball[..., 0] - bar) - box.PADDLE_WIDTH / 2).clip(0)
+    return np.hypot(beside, ball[..., 1] - box.PADDLE_HEIGHT) < box.RADIUS + speed / 2
+
+
+class DreamGames(BoxGames):
+    """A batch of dreamed games. A catch is read from the dreamed pixels."""
+
+    @door
+    def __init__(
+        self,
+        num_envs: int = 1,
+        model: Any = "objects",
+        temperature: Temperature = 0.0,
+        **options: Any,
+    ) -> None:
+        super().__init__(num_envs, **options)
+        if isinstance(model, str | os.PathLike):
+            from wmlib.ball.models.model import load
+
+            model = load(model)
+        if isinstance(model, type) or not callable(getattr(model, "dream", None)):
+            raise InputError(f"Give a model's name, or an object with `dream` (got {model!r}).")
+        self.model, self.temperature = model, temperature
+        self.steps_itself = all(hasattr(model, x) for x in ("start", "step", "picture", "recipe"))
+
+    def _begin(self) -> Frames:
+        """The frames that led to the true start are the box run backward from it."""
+        still = np.full((self.num_envs, SHOWN - 1), box.STAY)
+        before = box.run(self.states * [1, 1, -1, -1, 1], self.mass, still)[0][:, ::-1]
+        frames = render(before, self.mass[:, None])
+        self.state: Any = frames, still
+        if self.steps_itself:
+            import torch
+
+            self.state = self.model.start(frames, still)
+            self.generator = torch.Generator().manual_seed(int(self.np_random.integers(2**62)))
+        return frames[:, -1].copy()
+
+    def _dreamed(self, actions: Integers) -> Frames:
+        """A model with only `dream` is fed its own last frames."""
+        shown, taken = self.state[0], np.hstack([self.state[1], actions])
+        options = {"temperature": self.temperature, "seed": int(self.np_random.integers(2**31))}
+        dream = as_dream("The dream", self.model.dream(shown.copy(), taken.copy(), **options))
+        if dream.shape != shown[:, :1].shape:
+            raise InputError(f"The dream must be {shown[:, :1].shape} (got {dream.shape}).")
+        self.state = np.hstack([shown[:, 1:], dream]), taken[:, 1:]
+        return dream[:, 0].copy()
+
+    def _move(self, actions: Integers) -> tuple[Frames, Floats, Booleans]:
+        if self.steps_itself:
+            self.state = self.model.step(
+                self.state, actions[:, 0], self.temperature, self.generator
+            )
+        frames = self.model.picture(self.state) if self.steps_itself else self._dreamed(actions)
+        ball = centroid(frames)
+        return frames, ball[:, 1], touches(ball, paddle(frames), box.speed(self.mass))
+
+
+class DreamEnv(BoxEnv):
+    """One game in the dream of a named model, a model's folder, or any object with `dream`."""
+
+    def __init__(
+        self, model: Any = "objects", render_mode: str | None = None, **options: Any
+    ) -> None:
+        self._wrap(DreamGames(1, model, render_mode=render_mode, **options))
+
+
+gymnasium.register(
+    "wmlib/BallDream-v0", f"{__name__}:DreamEnv", vector_entry_point=f"{__name__}:DreamGames"
+)
