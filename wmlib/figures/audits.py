@@ -42,7 +42,7 @@ def report_card(world: str, models: Sequence[str] = (), caption: str = "") -> Ht
 
     best = next(iter(stored.values()))
     rows = [
-        ["needs", *(_tinted("", f"{x.needs}{x.threshold:g}") for x in checks)],
+        ["needs", *(_tinted("", f"{x.needs} {x.threshold:g}") for x in checks)],
         [
             "best from pictures",
             *(

@@ -20,7 +20,10 @@ COMMON = [
     "ipywidgets",
     "scipy.stats",
     "sklearn.linear_model",
+    "sklearn.neighbors",
+    "wmlib.audit",
     "wmlib.ball.models.model",
+    "wmlib.figures.ball.plots",
     "wmlib.figures.lattice.films",
 ]
 

@@ -58,12 +58,13 @@ def _speed(*answered: Answered) -> Floats:
     return _capped(np.max(errors, axis=0))
 
 
-def _unseen(band: Answered) -> Floats:
+def _unseen(band: Answered, seen: Answered) -> Floats:
     """A coat that turns into a known one, or that upsets the paddle, is no success."""
     coat = np.abs(np.log(np.median(band[1]["mass"], axis=1) / band[0].truth.mass))
-    return _capped(
-        _worst(_speed(band), 0.7 * coat, _picture(band) - BLEMISHED, _actions(band) / 10)
-    )
+    # A fault that it has in known coats too is for another check to name.
+    blemish = _picture(band) - max(BLEMISHED, _picture(seen).max())
+    deafness = (_actions(band) - _actions(seen).max()) / 10
+    return _capped(_worst(_speed(band), 0.7 * coat, blemish, deafness))
 
 
 def _repaint(light: Answered, heavy: Answered) -> Floats:
@@ -130,14 +131,14 @@ CHECKS = (
           "draw the scene cleanly", "the worst frame's error, as a share of the ball itself",
           ("long", "light", "heavy", "wall", "paddle", "hit"), _picture, "≤", BLEMISHED),
     Check("speed", "From one frame, is the speed right for the colour?",
-          "read speed from colour", "the relative error in speed, in the worse of two coats",
+          "read speed from colour", "the relative error in speed, plus any jump or wobble",
           ("light", "heavy"), _speed, "≤", 0.1),
     Check("repaint", "Does a new coat change the speed by the right amount?",
           "answer a repaint", "the error in the slope of log speed on log mass",
           ("light", "heavy"), _repaint, "≤", 0.1),
     Check("unseen", "Is the speed right for colours that no training set holds?",
           "carry the law to unseen colours", "the relative error in speed, or else in coat",
-          ("band",), _unseen, "≤", 0.05),
+          ("band", "light"), _unseen, "≤", 0.05),
     Check("heading", "Does the ball carry on as it was going, with no lag?",
           "keep the ball's heading", "the error in place, as a share of the distance flown",
           ("flight",), _heading, "≤", 0.1),

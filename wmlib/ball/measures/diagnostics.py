@@ -107,12 +107,14 @@ def contact_anticipation(
     seen = episodes.window(WARM_UP_START, WARM_UP + steps)
     logits = watch(model, _encoded(model, seen)[:, :-1], seen.actions)[1][:, WARM_UP:]
     touched = seen.contacts[:, WARM_UP:]
-    order = np.argsort(-logits, axis=None)  # sorted once, which makes each resample's sort quick
-    hits, scores = touched.ravel()[order], logits.ravel()[order]
+    # Only the hits' ranks matter, so all the misses between two hits are one weighted point.
+    levels = np.sort(logits[touched])
+    points = 2 * np.searchsorted(levels, logits, "right") + touched
+    counts = np.stack([np.bincount(row, minlength=2 * len(levels) + 2) for row in points])
+    ranks, hits = np.divmod(np.arange(counts.shape[1]), 2)
 
     def average_precision(drawn: Integers) -> float:
-        weights = np.bincount(drawn, minlength=len(seen)).repeat(steps)[order]
-        return average_precision_score(hits, scores, sample_weight=weights)
+        return average_precision_score(hits, ranks, sample_weight=counts[drawn].sum(axis=0))
 
     return bootstrap(average_precision, np.arange(len(seen))), float(touched.mean())
 

@@ -20,7 +20,7 @@ from wmlib.files import as_path, make_folder, write_atomically
 from wmlib.parameters import Seed, door
 from wmlib.training import Seeded
 
-CHUNK = 64  # frames at a time: their activations stay in the processor's cache
+CHUNK = 32  # frames for each thread: their activations stay in the processor's cache
 
 
 class Model(nn.Module):
@@ -118,8 +118,8 @@ def _in_chunks(
     """Apply a batched `function` to inputs (..., *item), each of whose results is `like`."""
     flat = inputs.reshape(-1, *item)
     outputs = np.empty((len(flat), *like.shape), like.dtype)
-    for start in range(0, len(flat), CHUNK):
-        outputs[start : start + CHUNK] = function(flat[start : start + CHUNK]).numpy()
+    for start in range(0, len(flat), size := CHUNK * torch.get_num_threads()):
+        outputs[start : start + size] = function(flat[start : start + size]).numpy()
     return outputs.reshape(*inputs.shape[: -len(item)], *like.shape)
 
 

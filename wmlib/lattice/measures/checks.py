@@ -1,4 +1,4 @@
-"""The audit's seven checks of a gas model. The thresholds were fixed from the references alone."""
+"""The audit's checks of a gas model. The thresholds were fixed from the references alone."""
 
 from collections.abc import Callable, Iterable
 
@@ -48,8 +48,10 @@ def _skill(answered: Answered) -> Floats:
 def _conservation(*answered: Answered) -> Floats:
     def drift(question: Question, found: Readings) -> Floats:
         total, frames = measures.total(question.frames[:, -1:]), found["frames"]
+        # A model with a state of its own cuts the hole in that, and may take out a little more.
+        kept = measures.total(frames[:, :1]) if question.name == "holed" else total
         impossible = measures.total(np.abs(frames - frames.clip(0, 64)))
-        return ((np.abs(measures.total(frames) - total) + impossible) / total).max(axis=1)
+        return ((np.abs(measures.total(frames) - kept) + impossible) / total).max(axis=1)
 
     count = min(len(question.frames) for question, _ in answered)
     return np.max([drift(*each)[:count] for each in answered], axis=0).clip(max=1)
@@ -88,7 +90,7 @@ def _past(haze: Answered) -> Floats:
     return np.min([scores, _skills(*haze).mean(axis=1), 1 - _conservation(haze)], axis=0)
 
 
-SKILL = "the worst frame's skill, where the law's is 1 and an even grey's is 0"
+SKILL = "the worst frame's skill, from −1 up: the law's is 1, and an even grey's 0"
 # fmt: off
 CHECKS = (
     Check("forecast",
@@ -106,7 +108,7 @@ CHECKS = (
           ("holed", "whole"), _hole, "≥", 0.6),
     Check("walls", "Trained on films with walls, does it keep new ones?",
           "keep new walls",
-          "the largest of the gas in a wall block, and the relative errors in flow and picture",
+          "the largest of the gas in a wall block, and the errors in flow and picture, up to 2",
           ("slit",), _walls, "≤", 0.25, training="walls"),
     Check("past", "From the last frames, what does it recover of the first?",
           "recover the past", "the correlation with the letters, or its skill on the way if less",
