@@ -31,14 +31,18 @@ def _fine(frames: Floats) -> Floats:
     return (np.abs(fft.fft2(frames)[..., FINE]) ** 2).mean(axis=-1) / 32**2
 
 
-def _skills(question: Question, found: Readings) -> Floats:
+def _run_skills(made: Floats, true: Frames, best: Floats) -> Floats:
     """Each frame's share of what the law foresees. A sample is forgiven grain, if that moves."""
-    truth, made = question.truth, found["frames"].astype(float)
-    ours, true = made - truth.best, truth.frames - truth.best
-    fixed, lasting = (_fine(x.mean(axis=1, keepdims=True)) for x in (ours, true))
-    grain, floor = (_fine(ours) - 1.5 * (fixed - lasting).clip(0)).clip(0), _energy(true)
-    excess = _energy(made - truth.frames) - floor - np.minimum(grain, floor)
-    return (1 - excess / truth.best.var(axis=(-2, -1))).clip(-1, 3)
+    ours, theirs = made.astype(float) - best, true - best
+    fixed, lasting = (_fine(x.mean(axis=0)) for x in (ours, theirs))
+    grain, floor = (_fine(ours) - 1.5 * (fixed - lasting).clip(0)).clip(0), _energy(theirs)
+    excess = _energy(ours - theirs) - floor - np.minimum(grain, floor)
+    return (1 - excess / best.var(axis=(-2, -1))).clip(-1, 3)
+
+
+def _skills(question: Question, found: Readings) -> Floats:
+    truth = question.truth
+    return np.stack(list(map(_run_skills, found["frames"], truth.frames, truth.best)))
 
 
 def _skill(answered: Answered) -> Floats:
