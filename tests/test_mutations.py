@@ -26,7 +26,7 @@ MUTATIONS = {
     "the KL's weight": ("wmlib/ball/models/rnn/__init__.py", "Amount = 0.25", "Amount = 1", WEIGHTS, FRESH[0]),
     "no surprises": ("wmlib/ball/models/objects/__init__.py", "Share = 0.7", "Share = 0", WEIGHTS, FRESH[1]),
     "the optimiser's code": ("wmlib/optimiser.py", "alpha=0.2 *", "alpha=0.21 *", FIRST_STEPS),
-    "the gas network's loss": ("wmlib/lattice/models/network/recurrent.py", "/ SPREAD)", "/ 15)", FIRST_STEPS),
+    "the gas network's loss": ("wmlib/lattice/models/network/recurrent.py", "true) / SPREAD", "true) / 15", FIRST_STEPS),
     "P5's share": ("wmlib/lattice/experiments/predictions.py", "DRIFT = 0.02 ", "DRIFT = 0.021 ", REGISTERED),
     "P2's threshold": ("wmlib/lattice/experiments/predictions.py", '"≤", 0.10', '"≤", 0.101', REGISTERED),
     "a stored value": ("wmlib/sweeps.py", "Estimate(*value)", "Estimate(*(1.004 * x for x in value))", "book/ball/published.ipynb", "book/beyond/ball_objects.ipynb"),

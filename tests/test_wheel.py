@@ -25,7 +25,7 @@ def test_the_wheel_builds_the_book_without_the_checkout(tmp_path):
     assert done.returncode == 0, done.stderr
     for name, verdict in {
         "intro": ">7 held<",
-        "lattice/p09_reversal": 'P9 <span class="wm-failed">',
+        "lattice/p09_reversal": ">failed</span>",
         "lattice/scoreboard": "Failed: P3, P6, P8, P9, P10.",
     }.items():
         page = (tmp_path / f"_build/html/book/{name}.html").read_text("utf-8")

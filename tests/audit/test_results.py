@@ -92,4 +92,4 @@ def test_the_tutorial_runs_as_it_is_copied(tmp_path):
         done = python(*words[1:], cwd=tmp_path)
         assert words[0] == "python" and done.returncode == 0, done.stderr
     found = compare(tmp_path / "unet.json", tmp_path / "blur.json")["checks"]
-    assert found["forecast"]["better"] == "first"
+    assert (found["moving"]["better"], found["conservation"]["better"]) == ("first", "second")
