@@ -46,17 +46,22 @@ def inflow(east: Tensor, south: Tensor, clear: Tensor | None) -> Tensor:
     return east.roll(1, 3) - east + south.roll(1, 2) - south
 
 
+def update_layers(channels: int, width: int) -> tuple[nn.Conv2d, nn.Conv2d]:
+    """The convolutions that read a cell's channels, and that write their change."""
+    read, write = nn.Conv2d(channels, width, 3), nn.Conv2d(width, channels, 3)
+    with torch.no_grad():  # start near "nothing changes", so that long rollouts are stable
+        for weights in write.parameters():
+            weights.mul_(0.1)
+    return read, write
+
+
 class Cell(nn.Module):
     """One frame of time: two 3 x 3 convolutions that update the frame and the hidden channels."""
 
     def __init__(self, recipe: NetworkRecipe) -> None:
         super().__init__()
         self.output, self.hidden = recipe.output, recipe.hidden
-        self.read = nn.Conv2d(1 + recipe.hidden, recipe.width, 3)
-        self.write = nn.Conv2d(recipe.width, 1 + recipe.hidden, 3)
-        with torch.no_grad():  # start near "nothing changes", so that long rollouts are stable
-            for weights in self.write.parameters():
-                weights.mul_(0.1)
+        self.read, self.write = update_layers(1 + recipe.hidden, recipe.width)
 
     def watch(self, frames: Tensor) -> Memory:
         """The memory after true frames (B, K, h, w)."""

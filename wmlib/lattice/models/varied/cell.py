@@ -7,7 +7,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wmlib.lattice.models.network.recurrent import SPREAD, TYPICAL, Memory, Wrap, inflow
+from wmlib.lattice.models.network.recurrent import (
+    SPREAD,
+    TYPICAL,
+    Memory,
+    Wrap,
+    inflow,
+    update_layers,
+)
 
 
 class GatedCell(nn.Module):
@@ -25,11 +32,7 @@ class GatedCell(nn.Module):
             conv(32, recipe.hidden, 3),
         )
         self.wall = nn.Sequential(conv(inputs, 16, 5), nn.SiLU(), conv(16, 1, 1))
-        self.read = nn.Conv2d(2 + recipe.hidden, recipe.width, 3)
-        self.write = nn.Conv2d(recipe.width, 2 + recipe.hidden, 3)
-        with torch.no_grad():  # start near "nothing changes", so that long rollouts are stable
-            for weights in self.write.parameters():
-                weights.mul_(0.1)
+        self.read, self.write = update_layers(2 + recipe.hidden, recipe.width)
 
     def watch(self, frames: Tensor) -> Memory:
         """The memory after true frames (B, given, h, w)."""
