@@ -16,7 +16,7 @@ sphinx:
   recursive_update: true
   extra_extensions:
     - sphinx.ext.autodoc
-    - wmlib.publish.offline
+    - wmbook.publish.offline
   config:
     include_patterns: ["book/**"]
     html_math_renderer: mathml

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import settings
 
 from tests.outputs import difference
+from wmbook.publish.notebooks import kernel_settings, published
+from wmlib.figures.page import REGRESSION
 from wmlib.files import cache_folder
-from wmlib.publish.notebooks import REGRESSION, kernel_settings, published
 
 # Parallel workers already fill the cores, and torch's spinning threads crawl when they share one.
 if "PYTEST_XDIST_WORKER" in os.environ:

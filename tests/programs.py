@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from wmlib.publish.notebooks import REGRESSION
+from wmlib.figures.page import REGRESSION
 
 ROOT = Path(__file__).parents[1]
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals or resource limits")

@@ -7,11 +7,11 @@ import torch
 from safetensors.torch import load_file
 
 from tests.programs import ROOT
+from wmbook.experiments.sweeps import Sweep
 from wmlib import ball, storage
 from wmlib.ball.models.recipe import recipe_from
 from wmlib.lattice.models.descent import DescentRecipe
 from wmlib.lattice.models.network import NetworkRecipe
-from wmlib.sweeps import Sweep
 
 RELEASED = ROOT / "tests" / "released"
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.programs import ROOT, contents, copy_of, edit, python, wmlib
-from wmlib.publish.chapters import all_chapters
+from wmbook.publish.chapters import all_chapters
 
 CENTROID = """
 import numpy as np
@@ -31,7 +31,7 @@ def test_a_kernel_follows_an_edit_elsewhere_and_leaves_the_package_alone(tmp_pat
 
 def test_a_sweeps_cache_follows_an_edit_anywhere(tmp_path):
     home = copy_of(tmp_path, "wmlib")
-    code = "from wmlib.ball.experiments.gaps import SWEEP; print(SWEEP._entry({}).name)"
+    code = "from wmbook.experiments.ball.gaps import SWEEP; print(SWEEP._entry({}).name)"
     before = python("-c", code, cwd=home).stdout
     edit(home / "wmlib/ball/models/rnn/vision.py", "kl.clamp", "2 * kl.clamp")
     assert before.endswith(".json\n") and python("-c", code, cwd=home).stdout not in (before, "")

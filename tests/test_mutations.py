@@ -1,5 +1,6 @@
 """Wrong edits that the guard must catch."""
 
+import os
 import shutil
 
 import pytest
@@ -16,7 +17,7 @@ REGISTERED = "tests/lattice/test_study.py -k registered_one"
 # fmt: off
 MUTATIONS = {
     "true speed as the dreamed": ("book/ball/unseen.ipynb", "speeds.mass, speeds.dreamed", "speeds.mass, speeds.true", "book/ball/unseen.ipynb"),
-    "the law too high": ("wmlib/figures/ball/plots.py", "box.speed(along)", "1.25 * box.speed(along)", "book/ball/world.ipynb"),
+    "the law too high": ("book/wmbook/figures/ball/plots.py", "box.speed(along)", "1.25 * box.speed(along)", "book/ball/world.ipynb"),
     "wide bands": ("wmlib/figures/plots.py", "half = margin(runs)", "half = 10 * margin(runs)", "book/beyond/ball_threads.ipynb"),
     "wide bars": ("wmlib/figures/plots.py", "np.maximum([", "2 * np.maximum([", "book/ball/cold_start.ipynb"),
     "a frozen film": ("book/ball/repaint.ipynb", "    five,", "    {name: x[[0] * 24] for name, x in five.items()},", "book/ball/repaint.ipynb"),
@@ -27,17 +28,18 @@ MUTATIONS = {
     "no surprises": ("wmlib/ball/models/objects/__init__.py", "Share = 0.7", "Share = 0", WEIGHTS, FRESH[1]),
     "the optimiser's code": ("wmlib/optimiser.py", "alpha=0.2 *", "alpha=0.21 *", FIRST_STEPS),
     "the gas network's loss": ("wmlib/lattice/models/network/recurrent.py", "true) / SPREAD", "true) / 15", FIRST_STEPS),
-    "P5's share": ("wmlib/lattice/experiments/predictions.py", "DRIFT = 0.02 ", "DRIFT = 0.021 ", REGISTERED),
-    "P2's threshold": ("wmlib/lattice/experiments/predictions.py", '"≤", 0.10', '"≤", 0.101', REGISTERED),
-    "a stored value": ("wmlib/sweeps.py", "Estimate(*value)", "Estimate(*(1.004 * x for x in value))", "book/ball/published.ipynb", "book/beyond/ball_objects.ipynb"),
-    "a bounce's tolerance": ("wmlib/ball/measures/diagnostics.py", "TOLERANCE = 2", "TOLERANCE = 3", "tests/ball/test_ball_diagnostics.py -k bounce"),
+    "P5's share": ("wmlib/lattice/predictions/registered.py", "DRIFT = 0.02 ", "DRIFT = 0.021 ", REGISTERED),
+    "P2's threshold": ("wmlib/lattice/predictions/registered.py", '"≤", 0.10', '"≤", 0.101', REGISTERED),
+    "a stored value": ("book/wmbook/experiments/sweeps.py", "Estimate(*value)", "Estimate(*(1.004 * x for x in value))", "book/ball/published.ipynb", "book/beyond/ball_objects.ipynb"),
+    "a bounce's tolerance": ("book/wmbook/measures/diagnostics.py", "TOLERANCE = 2", "TOLERANCE = 3", "tests/ball/test_ball_diagnostics.py -k bounce"),
 }
 # fmt: on
 
 
 def check(root, words, **environment):
     options = ["-q", "-x", "-p", "no:cacheprovider", *words.split()]
-    return python("-m", "pytest", *options, cwd=root, PYTHONPATH=str(root), **environment)
+    packages = os.pathsep.join([str(root), str(root / "book")])
+    return python("-m", "pytest", *options, cwd=root, PYTHONPATH=packages, **environment)
 
 
 @pytest.fixture

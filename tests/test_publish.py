@@ -11,11 +11,11 @@ from filelock import FileLock
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from tests.programs import ROOT, contents, killed_once, posix, python, wmlib
+from wmbook.publish import site
+from wmbook.publish.chapters import plan, select
+from wmbook.publish.execute import execute
 from wmlib.errors import InputError, RunError
 from wmlib.figures import pictures, show
-from wmlib.publish import site
-from wmlib.publish.chapters import plan, select
-from wmlib.publish.execute import execute
 
 
 def write_chapter(source, name, code, text=""):
@@ -79,7 +79,7 @@ BUILD = """
 import resource, sys
 from pathlib import Path
 from wmlib.figures import pictures, show
-from wmlib.publish import site
+from wmbook.publish import site
 source, out, most_bytes = sys.argv[1:]
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(most_bytes),) * 2)
 site.build(["two"], {}, Path(out), Path(source))

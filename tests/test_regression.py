@@ -8,9 +8,9 @@ import pytest
 
 from tests.outputs import difference
 from tests.programs import ROOT, python
+from wmbook.publish.chapters import all_chapters
 from wmlib import ball
 from wmlib.figures import figure, player, show
-from wmlib.publish.chapters import all_chapters
 
 
 def change_a_number(notebook):

@@ -13,10 +13,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.programs import copy_of, killed_once, wmlib
+from wmbook.publish.chapters import all_chapters
 from wmlib import ball, lattice
 from wmlib.figures.plots import DPI
 from wmlib.figures.style import DIFFERENCE, SMOKE
-from wmlib.publish.chapters import all_chapters
 
 CHROMIUM = shutil.which("chromium")
 PHONE = {"width": 375, "height": 700}

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from tests.programs import killed_once, python, wmlib
+from wmbook.experiments.lattice.rule import TABLE
+from wmbook.experiments.sweeps import Sweep
 from wmlib.errors import InputError
-from wmlib.lattice.experiments.rule import TABLE
-from wmlib.sweeps import Sweep
 
 calls, broken = [], set()
 
@@ -59,7 +59,7 @@ def test_a_damaged_table_is_refused(tmp_path, damage, cause):
 
 
 def test_reading_a_table_needs_no_torch():
-    code = "import sys, wmlib.ball.experiments.precision as p; print(len(p.SEEDS_SWEEP.stored()))"
+    code = "import sys, wmbook.experiments.ball.precision as p; print(len(p.SEEDS_SWEEP.stored()))"
     done = python("-c", f"{code}; print('torch' in sys.modules)")
     assert done.stdout.split() == ["6", "False"]
 
@@ -86,7 +86,7 @@ def test_a_killed_sweep_resumes_on_dask_and_writes_the_stored_table(tmp_path, ca
 def test_even_a_cluster_of_one_thread_does_the_work():
     from distributed import LocalCluster, get_worker
 
-    from wmlib.sweeps import on_dask
+    from wmbook.experiments.sweeps import on_dask
 
     def where(x):
         return {"worker": get_worker().address}  # raises anywhere but on a worker

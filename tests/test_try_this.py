@@ -6,8 +6,8 @@ import nbformat
 import pytest
 
 from tests.programs import ROOT
-from wmlib.publish.chapters import Chapter, all_chapters
-from wmlib.publish.execute import execute
+from wmbook.publish.chapters import Chapter, all_chapters
+from wmbook.publish.execute import execute
 
 DIFFERS = "Your run differs from ours"
 # The chapter, what is replaced and by what, and words that its outputs must then hold.

@@ -18,7 +18,9 @@ def test_the_wheel_builds_the_book_without_the_checkout(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(home)
     away = {"cwd": tmp_path, "PYTHONPATH": str(home)}
-    assert str(home) in python("-c", "import wmlib; print(wmlib.__file__)", **away).stdout
+    for package in ("wmlib", "wmbook"):
+        where = python("-c", f"import {package}; print({package}.__file__)", **away)
+        assert str(home) in where.stdout
 
     # Seed 2 fails P9, which the headline run holds. Every page that ran must agree on that.
     done = wmlib("book", "intro", "p09", "scoreboard", "-p", "seed", "2", **away)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from wmlib.parameters import Descent
+from wmlib.parameters import OptimiserSettings
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
@@ -20,7 +20,9 @@ def orthogonalise(matrix: Tensor) -> Tensor:
 class Optimiser:
     """Both updates, scaled so that one learning rate serves them."""
 
-    def __init__(self, module: nn.Module, recipe: Descent, precision: torch.dtype) -> None:
+    def __init__(
+        self, module: nn.Module, recipe: OptimiserSettings, precision: torch.dtype
+    ) -> None:
         self.recipe, self.precision, muon = recipe, precision, recipe.optimiser == "muon"
         self.matrices: list[Tensor] = []
         self.others: list[Tensor] = []

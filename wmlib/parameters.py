@@ -66,7 +66,7 @@ def whole(name: str, value: Any, low: int, high: int) -> int:
     raise InputError(f"{name} must be a whole number from {low:,} to {high:,} (got {value!r}).")
 
 
-def door(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def validated(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Check the arguments of a public call whose types are ranges, choices or our own classes."""
     kinds = {name: each.annotation for name, each in signature(function).parameters.items()}
 
@@ -105,7 +105,7 @@ class Parameters(BaseModel):
         return type(self)(**self.model_dump() | changes)
 
 
-class Descent(Parameters):
+class OptimiserSettings(Parameters):
     """What every recipe says about its optimiser."""
 
     optimiser: Optimisers = "muon"  # Muon takes the matrices, and Adam the rest

@@ -17,7 +17,7 @@ from tqdm import tqdm
 from wmlib import storage
 from wmlib.errors import InputError, RunError
 from wmlib.optimiser import Optimiser
-from wmlib.parameters import Descent
+from wmlib.parameters import OptimiserSettings
 
 # A step's random numbers and the share of the schedule that is done -> that step's loss.
 Loss = Callable[[np.random.Generator, float], Tensor]
@@ -42,7 +42,7 @@ class Seeded(TorchFunctionMode):
         return func(*args, **options)
 
 
-def falling(rate: float, steps: int, warm_up: int = 1) -> list[float]:
+def decaying_rate(rate: float, steps: int, warm_up: int = 1) -> list[float]:
     """A learning rate for each step: it warms up, and then falls to zero."""
     return [rate * min((step + 1) / warm_up, 1 - step / steps) for step in range(steps)]
 
@@ -52,7 +52,7 @@ class Stage:
     """One run of the loop."""
 
     label: str
-    recipe: Descent
+    recipe: OptimiserSettings
     rates: Sequence[float]  # one for each step
     seed: int = 0
     device: str | torch.device = "cpu"

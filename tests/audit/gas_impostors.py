@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from wmlib import lattice
+from wmlib.audit.lattice.questions import Truth
 from wmlib.lattice import scenarios
-from wmlib.lattice.measures.questions import Truth
 from wmlib.lattice.models.inferred import Inferred
 from wmlib.lattice.models.runner import Rollouts
 

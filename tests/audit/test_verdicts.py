@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from tests.audit import gas_impostors as gas
+from wmbook.experiments.ball.impostors import IMPOSTORS
 from wmlib import ball
 from wmlib.audit import audit_ball, audit_lattice
 from wmlib.audit.worlds import exam_of
-from wmlib.ball.measures.impostors import IMPOSTORS
 from wmlib.lattice.models import WorldFromPicture
 from wmlib.statistics import Estimate
 

@@ -8,11 +8,11 @@ import torch
 
 from tests.ball.test_ball_training import TINY, same
 from tests.ball.toy import ToyRecipe
+from wmbook.experiments.ball import replication
 from wmlib import ball, lattice
 from wmlib.audit import audit_ball
-from wmlib.ball.experiments import replication
 from wmlib.errors import InputError
-from wmlib.lattice.experiments import weights
+from wmlib.lattice import trained
 from wmlib.training import Stage
 
 
@@ -66,7 +66,7 @@ def test_making_a_model_touches_no_global_generator_and_no_gpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "_lazy_init", lambda: pytest.fail("CUDA was started"))
     monkeypatch.delattr(torch.random, "fork_rng")
     before = torch.get_rng_state()
-    weights.load(), ball.load("rnn"), ball.load("objects")
+    trained.load(), ball.load("rnn"), ball.load("objects")
     assert torch.equal(torch.get_rng_state(), before)
     assert Stage("M", TINY["rnn"], [], device="cuda").precision == torch.float32
 
@@ -107,5 +107,5 @@ def test_training_takes_its_first_steps_as_it_did_for_the_shipped_weights(name, 
     if name in TINY:
         ball.train(TINY[name].but(warm_up_steps=5, vision_steps=8, dynamics_steps=8))
     else:
-        weights.RECIPES[name].but(updates=8, batch=2).train(lattice.Study(videos=20).training)
+        trained.RECIPES[name].but(updates=8, batch=2).train(lattice.Study(videos=20).training)
     assert last == pytest.approx(LOSSES[name], rel=5e-4)

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from tests.ball.prompts import prompt
+from wmbook.experiments.ball import gaps, precision, rare_effect, undermoving
+from wmbook.experiments.sweeps import Table
+from wmbook.measures import latent_edits
 from wmlib import ball
-from wmlib.ball.experiments import gaps, precision, rare_effect, undermoving
-from wmlib.ball.measures import latent_edits
 from wmlib.ball.measures.baselines import NearestCase
 from wmlib.ball.measures.causal import Horizon
 from wmlib.ball.models.recipe import recipe_from
-from wmlib.sweeps import Table
 
 
 @pytest.fixture(scope="module")

@@ -2,13 +2,13 @@
 
 import pytest
 
+from wmbook.experiments.ball import replication
+from wmbook.experiments.ball.published import PUBLISHED, Published
+from wmbook.experiments.sweeps import Table
+from wmbook.figures.ball import live
 from wmlib import ball
-from wmlib.ball.experiments import replication
-from wmlib.ball.experiments.published import PUBLISHED, Published
-from wmlib.figures.ball import live
 from wmlib.files import PACKAGE
 from wmlib.statistics import Estimate
-from wmlib.sweeps import Table
 
 ROOT = PACKAGE.parent
 

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from wmbook.bench import plain_ball as plain
 from wmlib import ball
 from wmlib.ball.world import box
 from wmlib.ball.world.episodes import SPLITS
-from wmlib.bench import plain_ball as plain
 from wmlib.errors import InputError
 
 runs = st.builds(

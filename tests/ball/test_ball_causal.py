@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from scipy import ndimage, stats
 from sklearn.metrics import average_precision_score
 
+from wmbook.measures import diagnostics
+from wmbook.measures.english import english
+from wmbook.measures.probes import KINDS, r_squared
 from wmlib import ball, statistics
-from wmlib.ball.measures import diagnostics
 from wmlib.ball.measures.causal import Horizon, speed_of
-from wmlib.ball.measures.english import english
-from wmlib.ball.measures.probes import KINDS, r_squared
 from wmlib.errors import InputError, RunError
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from wmbook.experiments.ball import undermoving
+from wmbook.measures import diagnostics
+from wmbook.measures.english import English
 from wmlib import ball
-from wmlib.ball.experiments import undermoving
-from wmlib.ball.measures import diagnostics
 from wmlib.ball.measures.causal import Horizon
-from wmlib.ball.measures.english import English
 from wmlib.ball.world.pixels import paddle
 
 

@@ -9,9 +9,10 @@ from safetensors.torch import save_file
 
 from tests.ball.test_ball_training import TINY, run, same
 from tests.programs import contents, killed_once
-from wmlib import ball, sweeps
+from wmbook.experiments import sweeps
+from wmbook.experiments.ball import weights
+from wmlib import ball
 from wmlib.audit import audit_ball
-from wmlib.ball.experiments import weights
 from wmlib.ball.models import training
 from wmlib.ball.models.recipe import FILE
 from wmlib.errors import InputError

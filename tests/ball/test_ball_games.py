@@ -6,14 +6,14 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from tests.programs import wmlib
+from wmbook.bench import plain_ball as plain
+from wmbook.experiments.ball import swing
+from wmbook.measures import play
 from wmlib import ball
-from wmlib.ball.experiments import swing
-from wmlib.ball.measures import play
 from wmlib.ball.models import agents
 from wmlib.ball.models.dream_games import DreamGames
 from wmlib.ball.world import box
 from wmlib.ball.world.games import BoxGames, Tally
-from wmlib.bench import plain_ball as plain
 from wmlib.errors import InputError
 
 ENVIRONMENTS = {

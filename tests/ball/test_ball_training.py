@@ -14,7 +14,7 @@ from wmlib.ball.world import box
 from wmlib.ball.world.episodes import Footage
 from wmlib.cli import main
 from wmlib.optimiser import Optimiser
-from wmlib.training import Stage, falling
+from wmlib.training import Stage, decaying_rate
 
 TINY = {name: ball.RECIPES[name].tiny() for name in ("rnn", "objects")}
 
@@ -99,10 +99,10 @@ def test_objects_learns_from_frames_and_actions_alone(monkeypatch):
     model = Model(recipe)
     model.vision.background.copy_(torch.tensor(np.median(pictures, axis=(0, 1, 2, 3))))
     album = Footage(stills.actions, lambda e, t: drawn.pop(0))
-    model.vision.fit(album, Stage("V", recipe, falling(recipe.vision_rate, 20, 50)))
+    model.vision.fit(album, Stage("V", recipe, decaying_rate(recipe.vision_rate, 20, 50)))
     film = Footage(actions, lambda e, t: pictures[e, t])
     model.dynamics.fit(
-        model.vision, film, Stage("M", recipe, falling(recipe.dynamics_rate, 20, 50))
+        model.vision, film, Stage("M", recipe, decaying_rate(recipe.dynamics_rate, 20, 50))
     )
     model.load_state_dict(model.stored_state())
     assert same(model, expected)

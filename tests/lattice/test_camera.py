@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from tests.lattice.worlds import batches, world
-from wmlib.bench import plain_lattice as plain
+from wmbook.bench import plain_lattice as plain
 from wmlib.errors import InputError
 from wmlib.lattice import draw_state, evolve, film, render, reverse
 

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.lattice.worlds import world, worlds
-from wmlib.bench import plain_lattice as plain
+from wmbook.bench import plain_lattice as plain
+from wmbook.measures.sound import sound_speed
 from wmlib.errors import InputError
 from wmlib.lattice import EAST, NORTH, SOUTH, WEST, evolve, reverse
 from wmlib.lattice.world import packed
-from wmlib.lattice.world.sound import sound_speed
 from wmlib.threads import alone
 
 steps = st.integers(0, 40)

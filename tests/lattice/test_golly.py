@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.lattice.worlds import world, worlds
-from wmlib.bench import golly
+from wmbook.bench import golly
 from wmlib.lattice import evolve
 
 pytestmark = pytest.mark.skipif(

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wmbook.bench.plain_lattice import by_autograd
 from wmlib import lattice
-from wmlib.bench.plain_lattice import by_autograd
 from wmlib.errors import InputError
 from wmlib.lattice import measures, scenarios
 from wmlib.lattice.measures.inference import by_the_law, expected_film

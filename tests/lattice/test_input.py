@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from tests.programs import linux, python
+from wmbook.measures.sound import sound_speed
 from wmlib import figures, lattice, statistics
 from wmlib.errors import InputError
 from wmlib.lattice import Filming, Scene, Study, measures, models, rivals, scenarios
 from wmlib.lattice.card import card
-from wmlib.lattice.world.sound import sound_speed
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from wmlib.figures.lattice import live
+from wmbook.figures.lattice import live
 
 
 def wrong_bits(box):

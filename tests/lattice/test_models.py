@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.lattice.worlds import world, worlds
+from wmbook.bench import plain_lattice as plain
 from wmlib import lattice
-from wmlib.bench import plain_lattice as plain
 from wmlib.errors import InputError
 from wmlib.lattice.models import LearnedRule, Mosaic, Recall
 from wmlib.lattice.models.contexts import level_table

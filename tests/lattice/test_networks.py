@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from wmbook.experiments.lattice import stand_ins, tracing
 from wmlib import lattice
 from wmlib.lattice import measures, rivals, scenarios
-from wmlib.lattice.experiments import stand_ins, tracing
 from wmlib.lattice.models.diffusion import DiffusionRecipe
 
 FILMING = lattice.Filming(seed=77)

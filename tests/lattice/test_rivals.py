@@ -4,8 +4,7 @@ import torch
 from torch.nn import functional
 
 from wmlib import lattice, storage
-from wmlib.lattice import measures, rivals, scenarios
-from wmlib.lattice.experiments import weights
+from wmlib.lattice import measures, rivals, scenarios, trained
 from wmlib.lattice.models.descent import DescentRecipe
 from wmlib.lattice.models.network import NetworkRecipe
 from wmlib.lattice.models.network.recurrent import Network, Wrap
@@ -65,9 +64,9 @@ def test_descent_learns_most_of_the_rule_from_particles(small):
     assert (rule.table == small.model("V3").table).mean() > 0.9
 
 
-@pytest.mark.parametrize("file", weights.FILES)
+@pytest.mark.parametrize("file", trained.FILES)
 def test_the_shipped_weights_have_todays_recipes(file):
-    assert storage.read(weights.FOLDER / f"{file}.safetensors")[1]["recipes"] == weights.stated(
+    assert storage.read(trained.FOLDER / f"{file}.safetensors")[1]["recipes"] == trained.stated(
         file
     )
 

@@ -6,12 +6,12 @@ import pytest
 from scipy import stats
 
 from tests.programs import wmlib
+from wmbook.bench import plain_lattice as plain
 from wmlib import lattice, statistics
-from wmlib.bench import plain_lattice as plain
 from wmlib.errors import InputError
 from wmlib.lattice import PREDICTIONS, measures, scenarios
-from wmlib.lattice.experiments import predictions
 from wmlib.lattice.models import World, contexts
+from wmlib.lattice.predictions import registered as predictions
 from wmlib.lattice.world import camera, settings
 
 SMALL = ["-p", "videos", "20", "-p", "size", "116", "-p", "frames", "21"]

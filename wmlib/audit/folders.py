@@ -16,8 +16,8 @@ from tqdm import tqdm
 
 from wmlib.arrays import Array
 from wmlib.audit import media, scoring
+from wmlib.audit.checks import PROTOCOL, Exam, Question
 from wmlib.audit.worlds import Sitting, exam_of
-from wmlib.checks import PROTOCOL, Exam, Question
 from wmlib.errors import InputError
 from wmlib.files import as_path, make_folder
 

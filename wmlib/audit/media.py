@@ -14,8 +14,8 @@ from numpy.lib import format as npy
 from PIL import Image
 
 from wmlib.arrays import Array
+from wmlib.audit.checks import Question
 from wmlib.audit.scoring import check_length
-from wmlib.checks import Question
 from wmlib.errors import InputError, video_library
 
 MOST_SIDE = 1024  # pixels

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wmlib.arrays import Array
-from wmlib.checks import PROTOCOL
+from wmlib.audit.checks import PROTOCOL
 from wmlib.statistics import Estimate
 
 
@@ -79,6 +79,6 @@ class Audit:
         return f"<audit of {self.model}>"
 
     def _repr_html_(self) -> str:
-        from wmlib.figures.audits import report
+        from wmlib.audit.report import report
 
         return report(self)

@@ -11,10 +11,10 @@ from tqdm import tqdm
 
 from wmlib.arrays import Array
 from wmlib.audit import folders, scoring
+from wmlib.audit.checks import Check, Exam, Question
 from wmlib.audit.results import Audit, Finding
 from wmlib.audit.sources import Source
 from wmlib.audit.worlds import Sitting, exam_of
-from wmlib.checks import Check, Exam, Question
 from wmlib.errors import InputError, unknown
 from wmlib.files import as_path
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wmlib.arrays import Array, Floats, as_numbers
+from wmlib.audit.checks import Check, Exam, Question, Readings
 from wmlib.audit.results import Finding
-from wmlib.checks import Check, Exam, Question, Readings
 from wmlib.errors import InputError
 from wmlib.statistics import mean
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from wmlib.audit.calling import Subject, is_class
+from wmlib.audit.checks import Exam
 from wmlib.audit.scratch import stand_in
 from wmlib.audit.worker import Worker
-from wmlib.checks import Exam
 from wmlib.errors import InputError
 from wmlib.files import as_path
 

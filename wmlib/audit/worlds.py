@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from wmlib.checks import Exam
+from wmlib.audit.checks import Exam
 from wmlib.errors import unknown
 from wmlib.parameters import Parameters, Whole
 
@@ -22,4 +22,4 @@ class Sitting(Parameters):
 def exam_of(world: str) -> Exam:
     if world not in WORLDS:
         raise unknown("world", world, WORLDS)
-    return pkgutil.resolve_name(f"wmlib.{world}.measures.checks:EXAM")
+    return pkgutil.resolve_name(f"wmlib.audit.{world}.checks:EXAM")

@@ -11,9 +11,9 @@ from pathlib import Path
 from textwrap import fill
 from typing import Any
 
+from wmlib.audit.checks import PROTOCOL
 from wmlib.audit.results import Audit
 from wmlib.audit.worlds import exam_of
-from wmlib.checks import PROTOCOL
 from wmlib.errors import InputError, video_library
 from wmlib.files import PACKAGE, as_path, is_foreign, make_folder, write_atomically
 

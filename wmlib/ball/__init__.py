@@ -6,7 +6,6 @@ Torch is imported only when a model is first asked for.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from wmlib.ball.experiments.settings import Settings
 from wmlib.ball.measures.baselines import Frozen, Simulator
 from wmlib.ball.measures.causal import (
     COATS,
@@ -21,6 +20,7 @@ from wmlib.ball.measures.prompts import Prompt, answer
 from wmlib.ball.models.blind import repaint_red
 from wmlib.ball.models.dream_games import DreamEnv
 from wmlib.ball.models.recipe import RECIPES, Recipe, register
+from wmlib.ball.settings import Settings
 from wmlib.ball.world.box import colour, speed
 from wmlib.ball.world.episodes import Episodes, fresh, in_band, render, simulate, split
 from wmlib.ball.world.games import BoxEnv

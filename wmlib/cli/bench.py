@@ -8,18 +8,18 @@ import click
 from wmlib.errors import unknown
 
 GROUPS = {
-    "gas": "wmlib.bench.gas:gas",
-    "study": "wmlib.bench.lattice:study",
-    "rivals": "wmlib.bench.lattice:rivals",
-    "inference": "wmlib.bench.lattice:inference",
-    "interfaces": "wmlib.bench.lattice:interfaces",
-    "box": "wmlib.bench.ball:box",
-    "dreams": "wmlib.bench.ball:dreams",
-    "games": "wmlib.bench.ball:games",
-    "audits": "wmlib.bench.audits:audits",
-    "training": "wmlib.bench.ball:training",
-    "book": "wmlib.bench.book:builds",
-    "tests": "wmlib.bench.book:tests",
+    "gas": "wmbook.bench.gas:gas",
+    "study": "wmbook.bench.lattice:study",
+    "rivals": "wmbook.bench.lattice:rivals",
+    "inference": "wmbook.bench.lattice:inference",
+    "interfaces": "wmbook.bench.lattice:interfaces",
+    "box": "wmbook.bench.ball:box",
+    "dreams": "wmbook.bench.ball:dreams",
+    "games": "wmbook.bench.ball:games",
+    "audits": "wmbook.bench.audits:audits",
+    "training": "wmbook.bench.ball:training",
+    "book": "wmbook.bench.book:builds",
+    "tests": "wmbook.bench.book:tests",
 }
 
 

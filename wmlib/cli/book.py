@@ -27,7 +27,7 @@ def book(
     """
     if update and (parameters or out):
         raise InputError("--update stores the default run in book/, so it takes no -p or --out.")
-    from wmlib.publish import site
+    from wmbook.publish import site
 
     if update:
         site.update(chapters)

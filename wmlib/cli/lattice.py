@@ -38,7 +38,7 @@ def lattice(seed: str | None, seeds: str | None, parameters: dict[str, str], as_
     from tqdm import tqdm
 
     from wmlib.lattice import Settings
-    from wmlib.lattice.experiments.judging import scoreboards
+    from wmlib.lattice.predictions.judging import scoreboards
 
     studies = [Settings().but(seed=each, **parameters) for each in chosen]
     for board in tqdm(scoreboards(studies), "seeds", len(studies), disable=len(studies) == 1):

@@ -15,10 +15,10 @@ from wmlib.errors import InputError, unknown
 
 def all_parts() -> dict[str, Any]:
     """Every sweep and set of weights in either study's experiments, by name. Weights come first."""
-    from wmlib.sweeps import Sweep, Weights
+    from wmbook.experiments.sweeps import Sweep, Weights
 
     found: list[Any] = []
-    for package in map(import_module, ("wmlib.lattice.experiments", "wmlib.ball.experiments")):
+    for package in map(import_module, ("wmbook.experiments.lattice", "wmbook.experiments.ball")):
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
             found += vars(import_module(module.name)).values()
     return {x.name: x for kind in (Weights, Sweep) for x in found if isinstance(x, kind)}
@@ -54,7 +54,7 @@ def reproduce(names: tuple[str, ...], only_list: bool, out: str | None, dask: st
         )
     if only_list:
         return
-    from wmlib.sweeps import on_dask
+    from wmbook.experiments.sweeps import on_dask
 
     with on_dask(dask) if dask else nullcontext():
         for name, part in chosen.items():
@@ -65,11 +65,12 @@ def reproduce(names: tuple[str, ...], only_list: bool, out: str | None, dask: st
 
 def _destination(out: str | None) -> Path | None:
     """The folder to write to, or None for the package, once it is known to be usable."""
+    from wmbook.experiments.sweeps import TABLES
     from wmlib.files import PACKAGE, as_path, cache_folder, make_folder
 
     make_folder(cache_folder())
     if out is None:
-        shipped = [*PACKAGE.rglob("*.jsonl"), *PACKAGE.rglob("*.safetensors")]
+        shipped = [*TABLES.glob("*.jsonl"), *PACKAGE.rglob("*.safetensors")]
         if not all(os.access(path.parent, os.W_OK) for path in shipped):
             raise InputError("The package's folder is read-only: give --out.")
         return None

@@ -13,9 +13,9 @@ from typing import Any
 
 from IPython.display import Markdown, display
 
-from wmlib.publish.notebooks import REGRESSION
 from wmlib.statistics import Estimate
 
+REGRESSION = "WMLIB_REGRESSION"  # set it, and a chapter stops at a claim that does not hold
 WIDE = 5  # columns from which a phone puts a row's name above its figures
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from wmlib.lattice import measures
-from wmlib.lattice.experiments.predictions import WALL_FRAME
+from wmlib.lattice.predictions.registered import WALL_FRAME
 from wmlib.lattice.study import Study
 from wmlib.lattice.world.settings import HEALED_FRAME, HOLE_FRAME
-from wmlib.parameters import door
+from wmlib.parameters import validated
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Card:
     letters: float
 
 
-@door
+@validated
 def card(study: Study, model: str) -> Card:
     """Put a model of `study`, registered or added, through every scenario."""
     runs = {scene: study.run(model, scene) for scene in ("replay", "held_out", "word", "slit")}

@@ -10,7 +10,7 @@ from wmlib.lattice.world.arrays import Bits, check_size
 from wmlib.lattice.world.font import lettering
 from wmlib.lattice.world.scene import WORD, Scene, disk, fill
 from wmlib.lattice.world.settings import RUNS, Filming
-from wmlib.parameters import Share, door, whole
+from wmlib.parameters import Share, validated, whole
 from wmlib.threads import in_parallel
 
 BACKGROUND_DENSITY = (0.04, 0.12)
@@ -28,7 +28,7 @@ def _blobs(size: int, rng: np.random.Generator) -> Floats:
     return density
 
 
-@door
+@validated
 def blob_states(settings: Filming, stream: str, count: int) -> Bits:
     """States from the training distribution. A larger `count` extends a smaller one."""
     size = settings.size
@@ -49,7 +49,7 @@ def training(settings: Filming) -> Scene:
     return Scene("training", blob_states(settings, "training", settings.videos), settings)
 
 
-@door
+@validated
 def replay(settings: Filming) -> Scene:
     """The first training videos themselves."""
     return Scene("replay", blob_states(settings, "training", min(RUNS, settings.videos)), settings)
@@ -60,7 +60,7 @@ def held_out(settings: Filming, runs: int = RUNS, name: str = "held_out") -> Sce
     return Scene(name, blob_states(settings, name, runs), settings)
 
 
-@door
+@validated
 def word_box(settings: Filming, text: str = WORD) -> tuple[tuple[slice, slice], Bits]:
     """The block rows and columns that the word occupies, and its letters inside that box."""
     letters = lettering(text)
@@ -87,7 +87,7 @@ def slit_room(settings: Filming) -> int:
     return settings.blocks - max(1, round(settings.blocks / 8))
 
 
-@door
+@validated
 def wall_blocks(settings: Filming, top: int | None = None) -> Bits:
     """A closed wall down the first block column, and one down the middle with a slit at `top`."""
     blocks, room = settings.blocks, slit_room(settings)

@@ -11,7 +11,7 @@ from wmlib.ball.world.box import Frames, World
 from wmlib.ball.world.episodes import Episodes, render
 from wmlib.ball.world.pixels import apparent_mass, centroid, paddle
 from wmlib.errors import InputError
-from wmlib.parameters import door
+from wmlib.parameters import validated
 
 # From one frame all fit alike and the first is taken, so it should lie on no axis or diagonal.
 HEADINGS = 0.6 + np.linspace(0, 2 * np.pi, 1440, endpoint=False)
@@ -29,7 +29,7 @@ class Frozen:
 class Simulator:
     """The true box behind a model's interface. It reads its state from the pixels."""
 
-    @door
+    @validated
     def __init__(self, world: World = "v2") -> None:
         self.world = world
 

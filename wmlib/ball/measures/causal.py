@@ -20,7 +20,7 @@ from wmlib.ball.measures.prompts import WARM_UP, Dreamer, Prompt
 from wmlib.ball.world.box import RADIUS
 from wmlib.ball.world.episodes import Episodes, fresh, in_band, thirds
 from wmlib.errors import InputError
-from wmlib.parameters import Count, Whole, door
+from wmlib.parameters import Count, Whole, validated
 from wmlib.statistics import Estimate, bootstrap
 
 COATS = (0.5, 0.7, 1.0, 1.4, 2.0)
@@ -137,7 +137,7 @@ class Repaint:
         return statistics.mean_share((self.dreamed < STALLED).mean(axis=1))
 
 
-@door
+@validated
 def repaint(
     model: Dreamer,
     episodes: Episodes,
@@ -190,7 +190,7 @@ class Horizon:
         return {name: tuple(bootstrap(np.mean, x[third]) for x in both) for name, third in groups}
 
 
-@door
+@validated
 def horizon(
     model: Dreamer, episodes: Episodes, cap: Count = 64, instrument: Instrument = "pixels"
 ) -> Horizon:
@@ -202,7 +202,7 @@ def horizon(
     return Horizon(prompt, dreaming(within=RADIUS), dreaming)
 
 
-@door
+@validated
 def horizon_floor(
     model: Dreamer, episodes: Episodes, cap: Count = 64, instrument: Instrument = "pixels"
 ) -> Horizon:
@@ -211,7 +211,7 @@ def horizon_floor(
     return Horizon(prompt, floor(model, prompt, instrument))
 
 
-@door
+@validated
 def causal_tests(
     model: Dreamer, episodes: EpisodeCount = 200, seed: int = 0, instrument: Instrument = "pixels"
 ) -> dict[str, Estimate]:

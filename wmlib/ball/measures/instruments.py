@@ -16,7 +16,7 @@ from wmlib.ball.world import box
 from wmlib.ball.world.episodes import render, split
 from wmlib.ball.world.pixels import centroid
 from wmlib.errors import InputError
-from wmlib.parameters import door
+from wmlib.parameters import validated
 
 Instrument = Literal["pixels", "probe"]
 # The study's two are not known to us. With these, the probe has about its published floor.
@@ -56,7 +56,7 @@ def decodes_on_demand(model: Dreamer) -> bool:
     )
 
 
-@door
+@validated
 def follow(
     model: Dreamer,
     prompt: Prompt,
@@ -87,7 +87,7 @@ def follow(
     return np.concatenate(tracks)
 
 
-@door
+@validated
 def floor(model: Dreamer, prompt: Prompt, instrument: Instrument = "pixels") -> Floats:
     """What the instrument reads from the true frames that a dream stands in for."""
     films = (batch.truth.frames(1) for batch in prompt.batches())

@@ -12,7 +12,7 @@ from wmlib.ball.world.box import Frames
 from wmlib.ball.world.episodes import WARM_UP_START, Episodes
 from wmlib.ball.world.pixels import FRAMES_A_CALL
 from wmlib.errors import InputError, RunError
-from wmlib.parameters import Count, Seed, door
+from wmlib.parameters import Count, Seed, validated
 
 Dreamer = Any  # anything with dream(frames, actions, temperature, seed)
 WARM_UP = 8
@@ -27,7 +27,7 @@ class Prompt:
     steps: int
     temperature: float
 
-    @door
+    @validated
     def __init__(
         self, episodes: Episodes, warm_up: Count, steps: Count, temperature: Temperature = 0.0
     ) -> None:
@@ -65,7 +65,7 @@ class Prompt:
         return [replace(self, episodes=self.episodes.take(part)) for part in parts]
 
 
-@door
+@validated
 def answer(model: Dreamer, prompt: Prompt, seed: Seed = 0) -> Frames:
     """Any model's dream, checked and rounded, (E, steps, 64, 64, 3)."""
     if isinstance(model, type) or not callable(getattr(model, "dream", None)):

@@ -14,7 +14,7 @@ from wmlib.ball.world.episodes import render
 from wmlib.ball.world.games import BoxEnv, BoxGames
 from wmlib.ball.world.pixels import centroid, paddle
 from wmlib.errors import InputError
-from wmlib.parameters import door
+from wmlib.parameters import validated
 
 SHOWN = 8  # true frames before the dream, and the most that a model with only `dream` is given
 
@@ -28,7 +28,7 @@ def touches(ball: Floats, bar: Floats, speed: Floats) -> Booleans:
 class DreamGames(BoxGames):
     """A batch of dreamed games. A catch is read from the dreamed pixels."""
 
-    @door
+    @validated
     def __init__(
         self,
         num_envs: int = 1,

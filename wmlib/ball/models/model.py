@@ -17,7 +17,7 @@ from wmlib.ball.world.arrays import FRAME, Temperature, as_actions, as_frames, a
 from wmlib.ball.world.box import Frames
 from wmlib.errors import InputError, unknown
 from wmlib.files import as_path, make_folder, write_atomically
-from wmlib.parameters import Seed, door
+from wmlib.parameters import Seed, validated
 from wmlib.training import Seeded
 
 CHUNK = 32  # frames for each thread: their activations stay in the processor's cache
@@ -39,7 +39,7 @@ class Model(nn.Module):
         taken = as_actions(np.empty((len(z), 0)) if actions is None else actions, z.shape[:-1], 0)
         return self.dynamics.start(torch.from_numpy(z), torch.from_numpy(taken))
 
-    @door
+    @validated
     @torch.no_grad()
     def step(
         self, state: Any, actions: Any, temperature: Temperature = 0.0, generator: Any = None
@@ -76,7 +76,7 @@ class Model(nn.Module):
             np.empty(FRAME, np.uint8),
         )
 
-    @door
+    @validated
     @torch.no_grad()
     def imagine(
         self, z: Any, actions: Any, temperature: Temperature = 0.0, seed: Seed = 0

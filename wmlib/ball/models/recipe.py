@@ -11,13 +11,13 @@ from wmlib.ball.world.episodes import EPISODES, Range, check_masses
 from wmlib.errors import InputError, expect, unknown
 from wmlib.files import PACKAGE
 from wmlib.formats import Record
-from wmlib.parameters import Amount, Descent, Size, Steps, Whole
+from wmlib.parameters import Amount, OptimiserSettings, Size, Steps, Whole
 
 WEIGHTS = PACKAGE / "ball" / "weights"  # a folder for each shipped model
 FILE = "model.safetensors"
 
 
-class Recipe(Descent):
+class Recipe(OptimiserSettings):
     """Everything but the seed that decides a trained model. An architecture extends it."""
 
     needs_contacts: ClassVar[bool] = False

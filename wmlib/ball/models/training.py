@@ -17,8 +17,8 @@ from wmlib.ball.world.episodes import EPISODES, Episodes, Footage, split
 from wmlib.errors import InputError
 from wmlib.files import as_path, cache_folder, digest, make_folder, source_digest
 from wmlib.formats import Record
-from wmlib.parameters import Seed, door
-from wmlib.training import Stage, falling
+from wmlib.parameters import Seed, validated
+from wmlib.training import Stage, decaying_rate
 
 
 def usable_device(name: str | torch.device) -> torch.device:
@@ -37,7 +37,7 @@ def _footage(episodes: Episodes, blind: bool, contacts: bool = False) -> Footage
     return Footage(episodes.actions, seen, episodes.contacts if contacts else None)
 
 
-@door
+@validated
 def train(
     model: str | Recipe,
     seed: Seed = 0,
@@ -52,7 +52,9 @@ def train(
     def stage(part: str, rate: float, steps: int, depends_on: Record) -> Stage:
         key = digest(source_digest(type(recipe).__module__), str(where), seed, depends_on)
         file = folder and folder / f"{part}-{key}.safetensors"
-        return Stage(part, recipe, falling(rate, steps, recipe.warm_up_steps), seed, where, file)
+        return Stage(
+            part, recipe, decaying_rate(rate, steps, recipe.warm_up_steps), seed, where, file
+        )
 
     name = next((name for name in RECIPES if RECIPES[name] == recipe), None)
     trained = Model(recipe, seed, f"wmlib train {name} --seed {seed}" if name else "ball.train")

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from wmlib.arrays import Booleans, Floats, Integers, as_numbers
 from wmlib.compiled import inlined, kernel
 from wmlib.errors import InputError
-from wmlib.parameters import door
+from wmlib.parameters import validated
 
 Frames = NDArray[np.uint8]
 
@@ -50,7 +50,7 @@ def colour(mass: ArrayLike) -> Frames:
     return np.rint(RED + np.abs(octaves) * (end - RED)).astype(np.uint8)
 
 
-@door
+@validated
 def speed(mass: ArrayLike, world: World = "v2") -> Floats:
     """The law: the distance that a ball of this mass travels in a frame."""
     masses = as_numbers("mass", mass).astype(float)

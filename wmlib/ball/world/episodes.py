@@ -16,7 +16,7 @@ from wmlib.arrays import Booleans, Floats, Integers, as_numbers, as_numpy, is_wh
 from wmlib.ball.world import box
 from wmlib.ball.world.box import BAND, MASSES, Frames, World
 from wmlib.errors import InputError, unknown
-from wmlib.parameters import Count, Seed, checked, door, whole
+from wmlib.parameters import Count, Seed, checked, validated, whole
 
 Policy = Literal["sticky", "mixed"]
 Range = tuple[float, float]
@@ -113,7 +113,7 @@ class Episodes:
         stop = length if stop is None else whole("stop", stop, start + 1, length)
         return render(self.states[:, start:stop], self.mass[:, None])
 
-    @door
+    @validated
     def window(self, start: ArrayLike, steps: Count) -> "Episodes":
         """`steps` steps of each episode, from one first frame or from one for each."""
         first = as_numbers("start", start)
@@ -161,7 +161,7 @@ def render(states: ArrayLike, mass: ArrayLike) -> Frames:
     return frames.reshape(*table.shape[:-1], *frames.shape[1:])
 
 
-@door
+@validated
 def simulate(
     episodes: Count,
     steps: Count,
@@ -239,7 +239,7 @@ SPLITS: dict[str, list[tuple[int, int, Policy]]] = {
 }
 
 
-@door
+@validated
 def split(
     name: str,
     *,

@@ -15,7 +15,7 @@ from wmlib.ball.world.arrays import FRAME, as_actions
 from wmlib.ball.world.box import BAND, MASSES, Frames
 from wmlib.ball.world.episodes import Range, check_masses, draw_masses, draw_starts
 from wmlib.errors import InputError
-from wmlib.parameters import Steps, Whole, checked, door
+from wmlib.parameters import Steps, Whole, checked, validated
 
 STEPS = 200
 RESTING = box.PADDLE_HEIGHT + box.RADIUS  # the height of a ball that touches the paddle
@@ -49,7 +49,7 @@ class BoxGames(VectorEnv[Any, Any, Any]):
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
 
-    @door
+    @validated
     def __init__(
         self,
         num_envs: Annotated[Whole, Field(ge=1, le=20_000)] = 1,

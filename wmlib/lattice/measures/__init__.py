@@ -16,7 +16,7 @@ from wmlib.lattice.world.camera import STEPS_PER_FRAME, render
 from wmlib.lattice.world.font import lettering
 from wmlib.lattice.world.gas import evolve, reverse
 from wmlib.lattice.world.scene import Scene
-from wmlib.parameters import door, whole
+from wmlib.parameters import validated, whole
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def correlation(frames: ArrayLike, others: ArrayLike) -> Correlation:
     return Correlation(values, int(flat.sum()))
 
 
-@door
+@validated
 def accuracy(run: Run, frames: int | slice = slice(None)) -> Correlation:
     """A run's correlation with the truth: (runs, frames), or (runs,) for one frame."""
     if np.isscalar(frames):
@@ -64,7 +64,7 @@ def total(frames: ArrayLike) -> Array:
     return array.sum(axis=(-2, -1), dtype=np.float64 if array.dtype.kind == "f" else np.int64)
 
 
-@door
+@validated
 def drift(run: Run) -> Floats:
     """The total's relative error, (runs, frames)."""
     truth = total(run.scene.truth)
@@ -73,7 +73,7 @@ def drift(run: Run) -> Floats:
     return (total(run.frames) - truth) / truth
 
 
-@door
+@validated
 def effect(holed: Run, plain: Run) -> Frames:
     """The holed run minus its unholed twin, (runs, frames, h, w)."""
     if holed.scene.hole is None or plain.scene.hole is not None:
@@ -107,7 +107,7 @@ def histogram(frames: ArrayLike, block: int = 4) -> Floats:
     return np.bincount(counts, minlength=4 * block * block + 1) / len(counts)
 
 
-@door
+@validated
 def histogram_distance(run: Run) -> float:
     """Total variation between the run's block counts and the truth's, from frame 2 on."""
     block = run.scene.settings.block
@@ -123,7 +123,7 @@ def roughness(frames: ArrayLike) -> Floats:
     return np.sqrt(np.square(steps).mean(axis=(0, -2, -1)))
 
 
-@door
+@validated
 def occupied_walls(run: Run) -> Integers:
     """How many wall blocks show particles, (runs, frames)."""
     walls, block = run.scene.walls, run.scene.settings.block
@@ -138,7 +138,7 @@ def beyond_wall(frames: ArrayLike) -> Array:
     return total(array[..., array.shape[-1] // 2 + 1 :])
 
 
-@door
+@validated
 def legibility(run: Run, text: str | None = None) -> Correlation:
     """Each frame's correlation with its scene's word, or `text`, in its box: (runs, frames)."""
     (rows, columns), letters = word_box(run.scene.settings, text or run.scene.text)
@@ -159,7 +159,7 @@ def distinct_videos(video: Integers) -> Integers:
     return np.reshape(counts, video.shape[:-2])
 
 
-@door
+@validated
 def wrong_bits(model: World, scene: Scene) -> Integers:
     """The bits in which a particle model's state differs from the world's, (runs, frames)."""
     rng = scene.settings.stream("wrong bits")

@@ -15,7 +15,7 @@ from wmlib.errors import InputError
 from wmlib.lattice.world import expected
 from wmlib.lattice.world.arrays import Frames, as_counts
 from wmlib.lattice.world.camera import STEPS_PER_FRAME
-from wmlib.parameters import Whole, door
+from wmlib.parameters import Whole, validated
 from wmlib.threads import in_parallel
 
 BLOCK, CAPACITY = 4, 64
@@ -148,7 +148,7 @@ def fit_start(
     return CAPACITY * densities.mean(axis=0), float((errors * weighed).mean())
 
 
-@door
+@validated
 def infer_start(frames: ArrayLike, last: Annotated[Whole, Field(ge=0)] = 29) -> Floats:
     """The expected counts at frame 0, (..., h, w), from consecutive frames (..., K, h, w).
 

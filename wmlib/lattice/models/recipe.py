@@ -5,10 +5,10 @@ from typing import Any
 
 from wmlib.lattice.world.arrays import Frames
 from wmlib.lattice.world.scene import Scene
-from wmlib.parameters import Amount, Descent, Optimisers, Seed, Size, Steps
+from wmlib.parameters import Amount, Optimisers, OptimiserSettings, Seed, Size, Steps
 
 
-class Recipe(Descent):
+class Recipe(OptimiserSettings):
     """Everything but the training set that decides the weights. An architecture extends it."""
 
     architecture: str

@@ -13,7 +13,7 @@ from wmlib.errors import InputError
 from wmlib.lattice.world.arrays import Bits, Frames, as_generator
 from wmlib.lattice.world.scene import Scene
 from wmlib.lattice.world.settings import HOLE_FRAME, Filming
-from wmlib.parameters import door
+from wmlib.parameters import validated
 
 State = TypeVar("State")
 Notes = dict[str, Any]  # what a model records about one step: arrays with one row a run
@@ -67,7 +67,7 @@ def unroll(
         yield state, notes
 
 
-@door
+@validated
 def run(model: Model[State], scene: Scene, rng: np.random.Generator | int = 0) -> Run:
     """Play `scene` with `model`."""
     if isinstance(model, type) or not isinstance(model, Model):

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from wmlib.parameters import Amount, Descent, Size, Steps, Whole
+from wmlib.parameters import Amount, OptimiserSettings, Size, Steps, Whole
 
 FILE = "agent.safetensors"  # beside its model's
 
 
-class AgentRecipe(Descent):
+class AgentRecipe(OptimiserSettings):
     """Everything but the model and the seed that decides a controller."""
 
     memory: bool = True  # if not, it is shown the present latent alone

@@ -16,8 +16,8 @@ from wmlib.ball.models.model import Model, load
 from wmlib.ball.models.networks import ACTIONS
 from wmlib.ball.world.episodes import split
 from wmlib.ball.world.pixels import centroid, paddle
-from wmlib.parameters import Seed, door
-from wmlib.training import Seeded, Stage, falling
+from wmlib.parameters import Seed, validated
+from wmlib.training import Seeded, Stage, decaying_rate
 
 Reader = Callable[[Tensor], Tensor]  # latents (..., D) -> ball x, ball y and paddle x
 
@@ -56,7 +56,7 @@ def _reader(z: Tensor, frames_read: Floats, recipe: AgentRecipe, seed: int) -> R
         rows = rng.integers(len(z), size=256)
         return (read(z[rows]) - places[rows]).abs().mean()
 
-    rates = falling(recipe.reader_rate, recipe.reader_steps, recipe.warm_up_steps)
+    rates = decaying_rate(recipe.reader_rate, recipe.reader_steps, recipe.warm_up_steps)
     Stage("reader", recipe, rates, seed).fit(network, loss)
     return read
 
@@ -97,7 +97,7 @@ def directions(features: Tensor, targets: Tensor, ridge: float) -> Tensor:
     return torch.cat([torch.cat([maps, -centre[None] @ maps]), constant], dim=1)
 
 
-@door
+@validated
 def train_agent(
     model: Model | str | os.PathLike[str], seed: Seed = 0, recipe: AgentRecipe = DEFAULT
 ) -> Agent:

@@ -12,7 +12,7 @@ from wmlib.lattice.models.rule import ENTRIES, TableRule, neighbourhoods, site_c
 from wmlib.lattice.world.camera import STEPS_PER_FRAME
 from wmlib.lattice.world.gas import evolve
 from wmlib.lattice.world.scene import Scene
-from wmlib.training import Seeded, Stage, falling
+from wmlib.training import Seeded, Stage, decaying_rate
 
 
 def _bits(numbers: torch.Tensor, count: int) -> torch.Tensor:
@@ -55,5 +55,5 @@ class DescentRule(TableRule):
             logits = self.module(2 * _bits(entries[batch := next(batches)], 16) - 1)
             return functional.binary_cross_entropy_with_logits(logits, _bits(outcomes[batch], 4))
 
-        Stage("rule", recipe, falling(recipe.rate, recipe.updates)).fit(self.module, loss)
+        Stage("rule", recipe, decaying_rate(recipe.rate, recipe.updates)).fit(self.module, loss)
         self._tabulate()

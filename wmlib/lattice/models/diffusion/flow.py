@@ -10,7 +10,7 @@ from wmlib.lattice.models.runner import Notes
 from wmlib.lattice.models.video import as_videos, pixel_edit
 from wmlib.lattice.world.arrays import Bits, Frames
 from wmlib.lattice.world.scene import Scene
-from wmlib.training import Seeded, Stage, falling
+from wmlib.training import Seeded, Stage, decaying_rate
 
 CAPACITY, TYPICAL, SPREAD = 64, 8.0, 8.0
 NOISE = 4.0  # particles: the spread of the noise that a sample starts from
@@ -86,7 +86,7 @@ class Diffusion:
     def learn(self, videos: Frames) -> None:
         recipe, counts = self.recipe, as_videos(videos, 4)
         data = self._padded(counts[:, ::-1].copy() if recipe.backward else counts)
-        rates = falling(recipe.rate, recipe.updates, recipe.warm_up_steps)
+        rates = decaying_rate(recipe.rate, recipe.updates, recipe.warm_up_steps)
         stage, batch = Stage("diffusion", recipe, rates, recipe.seed), recipe.batch
 
         def loss(rng: np.random.Generator, progress: float) -> Tensor:

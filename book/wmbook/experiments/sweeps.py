@@ -1,0 +1,169 @@
+"""Long experiments as lists of independent jobs: run in parallel, resumed, stored as text."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from joblib import Parallel, cpu_count, delayed, parallel_config
+from tqdm import tqdm
+
+from wmlib.errors import InputError, unknown
+from wmlib.files import cache_folder, digest, make_folder, source_digest, write_atomically
+from wmlib.formats import FORMAT, Record, upgraded
+from wmlib.statistics import Estimate, mean
+
+TABLES = Path(__file__).parent / "tables"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One finished job: its whole config, seed included, and what it measured."""
+
+    config: Record
+    result: Record
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """`measure(**config)` for each config. Configs and results are plain JSON values."""
+
+    name: str
+    measure: Callable[..., Record]
+    configs: Sequence[Record]
+    minutes: float  # an estimate, for two cores
+    folder: Path = TABLES  # where its table ships
+
+    def run(self, workers: int = -1) -> list[Row]:
+        """Every row, computing only those that an earlier run did not finish.
+
+        The jobs go to joblib's active backend, so `joblib.parallel_config` can move them.
+        """
+        results = {index: self._recall(config) for index, config in enumerate(self.configs)}
+        todo = [index for index, result in results.items() if result is None]
+        if todo:
+            make_folder(cache_folder() / self.name)
+            jobs = (delayed(_numbered)(self.measure, index, self.configs[index]) for index in todo)
+            finished = Parallel(workers, return_as="generator_unordered", batch_size=1)(jobs)
+            done = len(results) - len(todo)
+            for index, text in tqdm(finished, self.name, len(results), initial=done):
+                write_atomically(self._entry(self.configs[index]), text)
+                results[index] = json.loads(text)
+        return [Row(self.configs[index], result or {}) for index, result in results.items()]
+
+    def store(self, workers: int = -1, folder: Path | None = None) -> None:
+        """Run the sweep and write its table: a header line, then one JSON line a row."""
+        header = {"format": FORMAT, "table": self.name, "rows": len(self.configs)}
+        lines = [header, *(vars(row) for row in self.run(workers))]
+        text = "".join(json.dumps(line) + "\n" for line in lines)
+        write_atomically((folder or self.folder) / f"{self.name}.jsonl", text)
+
+    def stored(self, folder: Path | None = None) -> list[Row]:
+        """The rows that `wmlib reproduce` wrote."""
+        path = (folder or self.folder) / f"{self.name}.jsonl"
+        remedy = f"Run `wmlib reproduce {self.name}` to write it again."
+        try:
+            header, *lines = map(json.loads, path.read_text("utf-8").splitlines())
+            if (version := header["format"]) <= FORMAT:
+                count, rows = header["rows"], [Row(**x) for x in lines]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"The table {path} cannot be read ({error}). {remedy}") from None
+        if version > FORMAT:
+            raise InputError(f"The table {path} has format {version}: upgrade wmlib to read it.")
+        if count != len(rows):
+            raise InputError(f"The table {path} holds {len(rows)} of its {count} rows. {remedy}")
+        return rows if version > 1 else [Row(upgraded(x.config, self.name), x.result) for x in rows]
+
+    def _entry(self, config: Record) -> Path:
+        source = source_digest(self.measure.__module__), _own_source()
+        key = digest(source, self.measure.__name__, config)
+        return cache_folder() / self.name / f"{key}.json"
+
+    def _recall(self, config: Record) -> Record | None:
+        with suppress(FileNotFoundError, ValueError):  # a damaged entry is computed again
+            return json.loads(self._entry(config).read_text("utf-8"))
+        return None
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Shipped weights. `train(workers)` gives each file's contents, by its path in `folder`."""
+
+    name: str
+    train: Callable[[int], Mapping[str, bytes]]
+    folder: Path
+    minutes: float
+
+    def store(self, workers: int = -1, folder: Path | None = None) -> None:
+        """Write every file, once all are made. The jobs may be running on another machine."""
+        for path, content in self.train(workers).items():
+            write_atomically((folder or self.folder) / path, content)
+
+
+@contextmanager
+def on_dask(address: str) -> Iterator[None]:
+    """Send sweeps to the Dask scheduler at `address`, or to a new cluster if it is "local"."""
+    try:
+        import dask
+        from distributed import Client
+    except ImportError:
+        raise InputError('Dask is an extra: run `pip install ".[dask]"` in the checkout.') from None
+    from joblib._dask import DaskDistributedBackend
+
+    class Cluster(DaskDistributedBackend):  # type: ignore[misc]
+        def effective_n_jobs(self, n_jobs: int) -> int:
+            # Told of a single thread, joblib would run the jobs here and not on the cluster.
+            return max(2, super().effective_n_jobs(n_jobs))
+
+    try:
+        local = {"n_workers": cpu_count(), "threads_per_worker": 1, "dashboard_address": None}
+        # Dask's eager trimming of the heap makes every large array cost fresh pages.
+        with dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}):
+            client = Client(**local) if address == "local" else Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answered at {address!r} ({error}).") from None
+    with client, parallel_config(Cluster(client=client)):
+        yield
+
+
+@cache
+def _own_source() -> str:
+    return digest(*sorted(Path(__file__).parents[1].rglob("*.py")))
+
+
+def _numbered(measure: Callable[..., Record], index: int, config: Record) -> tuple[int, str]:
+    return index, json.dumps(measure(**config))
+
+
+def as_record(figures: Mapping[str, Any]) -> Record:
+    """Estimates as lists of five significant figures, and anything else as it is."""
+    return {
+        key: [float(f"{x:.5g}") for x in value] if isinstance(value, Estimate) else value
+        for key, value in figures.items()
+    }
+
+
+class Table:
+    """The stored rows of a sweep, by label and key."""
+
+    def __init__(self, sweep: Sweep, **only: Any) -> None:
+        """`only` keeps the rows whose configs hold those values."""
+        self.rows = [row for row in sweep.stored() if only.items() <= row.config.items()]
+
+    def values(self, label: str, key: str) -> list[Any]:
+        """What each seed stored, in order."""
+        found = [row.result[key] for row in self.rows if row.config["label"] == label]
+        if not found:
+            raise unknown("label", label, {row.config["label"]: None for row in self.rows})
+        return found
+
+    def seeds(self, label: str, key: str) -> list[Estimate]:
+        """Each seed's figure, with its interval over test episodes."""
+        return [Estimate(*value) for value in self.values(label, key)]
+
+    def mean(self, label: str, key: str) -> Estimate:
+        """The mean of the seeds, with its interval over seeds."""
+        return mean([estimate.value for estimate in self.seeds(label, key)])

@@ -1,0 +1,1 @@
+"""Each study's own films, plots and widgets."""

@@ -1,0 +1,36 @@
+"""What makes a chapter's run the same for everyone, and which of its outputs are kept."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def kernel_settings(empty_folder: str) -> dict[str, str]:
+    """Environment variables that shut out the reader's own plot settings and start-up files."""
+    return {
+        "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+        "MATPLOTLIBRC": os.devnull,
+        "IPYTHONDIR": empty_folder,
+        "PYTHONSTARTUP": "",
+    }
+
+
+def published(outputs: Iterable[Any]) -> list[Any]:
+    """All but warnings, which name this machine's paths, and widgets, which would show dead."""
+    return [x for x in outputs if x.get("name") != "stderr" and WIDGET not in x.get("data", ())]
+
+
+def clean(notebook: Any) -> None:
+    """Drop timings, widget state and whatever else differs from one run to the next."""
+    for key in ("papermill", "widgets"):
+        notebook.metadata.pop(key, None)
+    notebook.metadata.language_info = {"name": "python"}
+    for cell in notebook.cells:
+        for key in ("papermill", "execution"):
+            cell.metadata.pop(key, None)
+        if not cell.metadata.get("tags"):
+            cell.metadata.pop("tags", None)
+        if cell.cell_type == "code":
+            cell.outputs = published(cell.outputs)

@@ -1,0 +1,1 @@
+"""What the audit asks a model of the ball, and how it scores the answers."""

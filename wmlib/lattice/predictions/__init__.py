@@ -1,0 +1,1 @@
+"""The twelve registered predictions, and how they are judged."""
