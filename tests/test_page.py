@@ -1,7 +1,9 @@
 """Prose and tables as they reach a page."""
 
-from wmlib.figures import fold, table
-from wmlib.figures.page import typeset
+import pytest
+
+from wmlib.figures import claims, fold, table
+from wmlib.figures.page import REGRESSION, typeset
 
 
 def test_only_negative_numbers_in_prose_get_a_minus_sign():
@@ -11,3 +13,17 @@ def test_only_negative_numbers_in_prose_get_a_minus_sign():
 
 def test_a_readers_text_stays_text():
     assert "<b>" not in fold("<b>", table(["<b>"], [["<b>"]], "<b>"))
+
+
+def test_a_failed_claim_is_a_notice_and_a_misspelt_name_is_an_error(monkeypatch, capsys):
+    monkeypatch.delenv(REGRESSION)
+    scores = {"rnn": 0.2}
+    with claims():
+        assert scores["rnn"] > 0.5
+    assert "Markdown" in capsys.readouterr().out
+    with pytest.raises(NameError), claims():
+        assert socres["rnn"] > 0.5  # noqa: F821
+    with pytest.raises(KeyError), claims():
+        assert scores["rmn"] > 0.5
+    with pytest.raises(AttributeError), claims():
+        assert scores["rnn"].vaule > 0.5

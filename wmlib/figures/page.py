@@ -59,10 +59,14 @@ def excerpt(name: str) -> None:
 
 @contextmanager
 def claims() -> Iterator[None]:
-    """Round the assertions behind a chapter's fixed prose. Only the regression run stops at one."""
+    """Wrap the assertions behind a chapter's fixed prose.
+
+    A failed assertion stops the regression run, and becomes a notice in any other. Every other
+    error, such as a misspelt name, is raised as usual.
+    """
     try:
         yield
-    except Exception as error:
+    except AssertionError as error:
         if os.environ.get(REGRESSION):
             raise
         line = traceback.extract_tb(error.__traceback__)[1].line
