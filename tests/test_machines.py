@@ -31,10 +31,10 @@ def test_a_kernel_follows_an_edit_elsewhere_and_leaves_the_package_alone(tmp_pat
 
 def test_a_sweeps_cache_follows_an_edit_anywhere(tmp_path):
     home = copy_of(tmp_path, "wmlib")
-    code = "from wmbook.experiments.ball.gaps import SWEEP; print(SWEEP._entry({}).name)"
+    code = "from wmbook.experiments.ball.gaps import SWEEP; print(SWEEP.key({}, ''))"
     before = python("-c", code, cwd=home).stdout
     edit(home / "wmlib/ball/models/rnn/vision.py", "kl.clamp", "2 * kl.clamp")
-    assert before.endswith(".json\n") and python("-c", code, cwd=home).stdout not in (before, "")
+    assert before and python("-c", code, cwd=home).stdout not in (before, "")
 
 
 def test_a_limit_on_threads_holds_after_filming():

@@ -1,11 +1,17 @@
+import shutil
 from dataclasses import replace
+from importlib import import_module
 
 import pytest
+from click.testing import CliRunner
 
-from tests.programs import killed_once, python, wmlib
+from tests.programs import contents, copy_of, killed_once, python, wmlib
+from wmbook.experiments import sweeps
 from wmbook.experiments.lattice.rule import TABLE
-from wmbook.experiments.sweeps import Sweep
-from wmlib.errors import InputError
+from wmbook.experiments.sweeps import Sweep, Weights
+from wmlib import ball, storage, weights
+from wmlib.errors import InputError, RunError
+from wmlib.lattice import trained as rivals
 
 calls, broken = [], set()
 
@@ -56,6 +62,67 @@ def test_a_damaged_table_is_refused(tmp_path, damage, cause):
     path.write_text(damage(path.read_text()))
     with pytest.raises(InputError, match=cause):
         SQUARES.stored(tmp_path)
+
+
+def weight_sizes():
+    """A job that reads the shipped weights of both worlds."""
+    models = {"ball": ball.Settings().model("objects"), "gas": rivals.load()["network"].module}
+    return {
+        world: sum(x.abs().sum().item() for x in model.parameters())
+        for world, model in models.items()
+    }
+
+
+def halved(path):
+    tensors, notes = storage.read(path)
+    return storage.pack({name: x / 2 for name, x in tensors.items()}, notes)
+
+
+def halved_files(workers):
+    return {
+        "objects/model.safetensors": halved(ball.shipped("objects") / "model.safetensors"),
+        "lattice_rivals.safetensors": halved(rivals.FOLDER / "lattice_rivals.safetensors"),
+    }
+
+
+SIZES = Sweep("sizes", weight_sizes, [{}], 0)
+
+
+def test_a_job_is_run_again_when_the_shipped_weights_change(tmp_path, monkeypatch):
+    folder = shutil.copytree(rivals.FOLDER, tmp_path / "lattice" / "weights")
+    monkeypatch.setattr(weights, "PACKAGE", tmp_path)
+    monkeypatch.setattr(rivals, "FOLDER", folder)
+    before = SIZES.run(1)[0].result["gas"]
+    file = folder / "lattice_rivals.safetensors"
+    file.write_bytes(halved(file))
+    assert SIZES.run(1)[0].result["gas"] == pytest.approx(before / 2)
+
+
+def test_tables_in_a_new_folder_come_from_the_weights_beside_them(tmp_path, monkeypatch):
+    command = import_module("wmlib.cli.reproduce")
+    parts = {"halved": Weights("halved", halved_files, tmp_path, 0), "sizes": SIZES}
+    monkeypatch.setattr(command, "all_parts", lambda: parts)
+    before = SIZES.run(1)[0].result
+    done = CliRunner().invoke(command.reproduce, ["sizes", "halved", "--out", tmp_path / "out"])
+    assert done.exit_code == 0, done.output
+    after = SIZES.stored(tmp_path / "out")[0].result
+    assert after == pytest.approx({world: size / 2 for world, size in before.items()}, rel=1e-3)
+    assert weight_sizes() == before
+
+
+def test_a_worker_with_other_weights_is_refused(monkeypatch):
+    monkeypatch.setattr(sweeps, "weights_digest", iter(["ours", "theirs"]).__next__)
+    with pytest.raises(RunError, match="other weights"):
+        SQUARES.run(1)
+
+
+def test_reproduce_writes_in_no_package_that_git_does_not_keep(tmp_path):
+    home = copy_of(tmp_path / "installed", "wmlib", "book")
+    before = contents(home)
+    away = {"cwd": home, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONPATH": str(home / "book")}
+    refused = wmlib("reproduce", "lattice_table", **away)
+    assert refused.returncode == 2 and "not a git checkout" in refused.stderr
+    assert contents(home) == before
 
 
 def test_reading_a_table_needs_no_torch():

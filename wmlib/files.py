@@ -59,7 +59,10 @@ def cache_folder() -> Path:
 
 def digest(*parts: Any) -> str:
     """A short key for files' contents and for JSON values."""
-    plain = [part.read_bytes().hex() if isinstance(part, Path) else part for part in parts]
+    plain = [
+        hashlib.sha256(part.read_bytes()).hexdigest() if isinstance(part, Path) else part
+        for part in parts
+    ]
     return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:20]
 
 

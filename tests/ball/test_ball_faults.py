@@ -13,7 +13,7 @@ from wmbook.experiments import sweeps
 from wmbook.experiments.ball import weights
 from wmlib import ball
 from wmlib.audit import audit_ball
-from wmlib.ball.models import training
+from wmlib.ball.models import agents, training
 from wmlib.ball.models.recipe import FILE
 from wmlib.errors import InputError
 
@@ -87,6 +87,51 @@ def test_truncated_weights_are_reported_and_can_be_replaced(rnn, tmp_path, size)
     assert same(ball.load(tmp_path), rnn)
 
 
+@pytest.fixture
+def mine(tmp_path, monkeypatch):
+    """A reader's model in the working folder, under the name of a shipped one."""
+    monkeypatch.chdir(tmp_path)
+    assert run(*TRAIN, "objects", "--seed", 3).exit_code == 0
+    return tmp_path / "objects"
+
+
+def test_a_name_that_is_also_a_folder_is_refused_wherever_it_is_typed(mine):
+    before = contents(mine)
+    for call in (ball.load, ball.load_agent, ball.train_agent, ball.DreamEnv):
+        with pytest.raises(InputError, match=r"ambiguous.*\./objects"):
+            call("objects")
+    for words in (["ball", "--model", "objects"], [*TRAIN, "objects", "--agent", "--force"]):
+        refused = run(*words)
+        assert refused.exit_code == 2 and "ambiguous" in refused.stderr
+    assert contents(mine) == before
+    assert ball.load("./objects").seed == 3
+
+
+def test_defaults_and_chapters_mean_the_shipped_model(mine, monkeypatch):
+    assert ball.DreamEnv().games.model.seed == 0
+    assert ball.Settings().model("objects").seed == 0
+    assert ball.load_agent(ball.shipped("objects")).model.seed == 0
+    scored = []
+    monkeypatch.setattr(ball, "causal_tests", lambda model, *_: scored.append(model.seed) or {})
+    assert run("ball", "--json").exit_code == 0
+    assert set(scored) == {0}
+
+
+def test_an_agent_replaces_no_model_unasked(mine):
+    before = contents(mine)
+    training_in = ["--agent", "--tiny", "--out", mine]
+    assert run("train", "objects-blind", *training_in).exit_code == 2
+    with pytest.raises(InputError, match="holds another model"):
+        ball.load_agent("rnn").save(mine)
+    assert contents(mine) == before
+
+    assert run("train", "./objects", *training_in).exit_code == 0
+    assert before.items() < contents(mine).items() and (mine / agents.FILE).exists()
+    assert run("train", "./objects", *training_in).exit_code == 2
+    assert run("train", "objects-blind", *training_in, "--force").exit_code == 0
+    assert ball.load_agent(mine).model.recipe.blind
+
+
 def test_a_second_training_to_one_folder_is_refused(tmp_path):
     with training.reserved(tmp_path / FILE, replace=False):
         second = run(*TRAIN, tmp_path, "--force")
@@ -125,7 +170,7 @@ def test_reproduce_finds_a_read_only_folder_before_any_work(tmp_path, monkeypatc
     monkeypatch.setattr(os, "access", lambda path, mode: path != sweeps.TABLES)
     monkeypatch.delattr(sweeps.Sweep, "run")
     refused = run("reproduce", "lattice_table")
-    assert refused.exit_code == 2 and "read-only: give --out" in refused.stderr
+    assert refused.exit_code == 2 and ": give --out" in refused.stderr
     monkeypatch.setenv("WMLIB_CACHE", __file__)
     refused = run("reproduce", "ball_weights", "--out", tmp_path)
     assert refused.exit_code == 2 and "cannot be made" in refused.stderr

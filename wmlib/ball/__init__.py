@@ -19,7 +19,7 @@ from wmlib.ball.measures.causal import (
 from wmlib.ball.measures.prompts import Prompt, answer
 from wmlib.ball.models.blind import repaint_red
 from wmlib.ball.models.dream_games import DreamEnv
-from wmlib.ball.models.recipe import RECIPES, Recipe, register
+from wmlib.ball.models.recipe import RECIPES, Recipe, register, shipped
 from wmlib.ball.settings import Settings
 from wmlib.ball.world.box import colour, speed
 from wmlib.ball.world.episodes import Episodes, fresh, in_band, render, simulate, split

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from wmlib.ball.models.recipe import shipped
 from wmlib.ball.world.box import World
 from wmlib.ball.world.episodes import Episodes, fresh
 from wmlib.parameters import Parameters, Seed, Whole
@@ -29,4 +30,6 @@ class Settings(Parameters):
         """The shipped model, or one trained here and kept in the cache for the next chapter."""
         from wmlib.ball.models import model, training
 
-        return training.train_once(name, self.seed) if self.retrain else model.load(name)
+        if self.retrain:
+            return training.train_once(name, self.seed)
+        return model.load(shipped(name))

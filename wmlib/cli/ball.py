@@ -45,8 +45,11 @@ def ball(names: tuple[str, ...], seed: str, episodes: str, instrument: Any, as_j
     from wmlib.ball.measures import causal
 
     settings = study.Settings().but(seed=seed, episodes=episodes)
-    chosen = names or [name for name, recipe in study.RECIPES.items() if recipe.world == "v2"]
-    models = {name: study.load(name) for name in chosen}
+    if names:
+        models = {name: study.load(name) for name in names}
+    else:
+        defaults = [name for name, recipe in study.RECIPES.items() if recipe.world == "v2"]
+        models = {name: study.load(study.shipped(name)) for name in defaults}
     results = {}
     for name, model in tqdm(models.items(), "models"):
         figures = study.causal_tests(model, settings.episodes, settings.seed, instrument)
@@ -98,17 +101,18 @@ def train(
     if agent and device != "cpu":
         raise InputError("A controller trains on the CPU: leave out --device.")
     from wmlib.ball.models import training  # slow, for torch, so the checks come first
+    from wmlib.ball.models.agents.agent import holds
 
     training.usable_device(device)
     world = study.load(name) if agent else None
     folder = as_path(out or f"trained/{as_path(name).name}{'-agent' * agent}-seed{number}")
     words = [word for pair in parameters.items() for word in ("-p", *pair)]
     words += ["--tiny"] * tiny + ["--device", device] * (device != "cpu")
-    start, made = (
-        time.monotonic(),
-        agents.FILE if agent and folder.resolve() == as_path(name).resolve() else FILE,
-    )
-    with training.reserved(folder / made, replace=force) as checkpoints:
+    start = time.monotonic()
+    # An agent may join its own model. Anywhere else, the model's file is written too.
+    joins_its_model = world is not None and holds(folder, world)
+    guarded = agents.FILE if joins_its_model else FILE
+    with training.reserved(folder / guarded, replace=force) as checkpoints:
         result = (
             study.train_agent(world, number, recipe)
             if world
@@ -117,6 +121,8 @@ def train(
         result.command = shlex.join(
             ["wmlib", "train", name, *["--agent"] * agent, "--seed", str(number), *words]
         )
+        if world is not None and not joins_its_model:
+            world.save(folder)
         result.save(folder)
     here = os.path.join(".", folder)  # noqa: PTH118
     use = f"ball.load_agent({here!r})" if agent else f"wmlib ball --model {shlex.quote(here)}"

@@ -32,7 +32,7 @@ def all_parts() -> dict[str, Any]:
 @click.option(
     "--out",
     metavar="DIR",
-    help="Write to this new or empty folder, and leave the package as it is.",
+    help="Write to this new or empty folder, and leave the package as it is. Needed outside git.",
 )
 @click.option("--dask", metavar="ADDRESS", help="Run on this Dask scheduler, or on `local`.")
 def reproduce(names: tuple[str, ...], only_list: bool, out: str | None, dask: str | None) -> None:
@@ -47,6 +47,7 @@ def reproduce(names: tuple[str, ...], only_list: bool, out: str | None, dask: st
         if not matches:
             raise unknown("part", name, parts)
         chosen |= matches
+    chosen = {name: part for name, part in parts.items() if name in chosen}  # weights before tables
     folder = None if only_list else _destination(out)
     for name, part in chosen.items():
         click.echo(
@@ -55,8 +56,9 @@ def reproduce(names: tuple[str, ...], only_list: bool, out: str | None, dask: st
     if only_list:
         return
     from wmbook.experiments.sweeps import on_dask
+    from wmlib.weights import preferring
 
-    with on_dask(dask) if dask else nullcontext():
+    with on_dask(dask) if dask else nullcontext(), preferring(folder):
         for name, part in chosen.items():
             start = time.monotonic()
             part.store(folder=folder) if folder else part.store()
@@ -66,15 +68,25 @@ def reproduce(names: tuple[str, ...], only_list: bool, out: str | None, dask: st
 def _destination(out: str | None) -> Path | None:
     """The folder to write to, or None for the package, once it is known to be usable."""
     from wmbook.experiments.sweeps import TABLES
+    from wmbook.publish.chapters import IN_CHECKOUT
     from wmlib.files import PACKAGE, as_path, cache_folder, make_folder
 
     make_folder(cache_folder())
     if out is None:
-        shipped = [*TABLES.glob("*.jsonl"), *PACKAGE.rglob("*.safetensors")]
+        if not (IN_CHECKOUT and (PACKAGE.parent / ".git").exists()):
+            raise InputError(
+                "This wmlib is not a git checkout, so nothing would keep the weights and tables"
+                " that it ships: give --out."
+            )
+        shipped = [
+            *TABLES.glob("*.jsonl"),
+            *PACKAGE.rglob("*.jsonl"),
+            *PACKAGE.rglob("*.safetensors"),
+        ]
         if not all(os.access(path.parent, os.W_OK) for path in shipped):
             raise InputError("The package's folder is read-only: give --out.")
         return None
-    folder = as_path(out)
+    folder = as_path(out).resolve()
     make_folder(folder)
     if any(folder.iterdir()):
         raise InputError(f"{out} is not empty. Give a new folder: finished work is cached anyway.")

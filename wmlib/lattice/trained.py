@@ -11,6 +11,7 @@ from wmlib.lattice.models.network import NetworkRecipe
 from wmlib.lattice.models.recipe import Recipe
 from wmlib.lattice.models.varied import VariedRecipe
 from wmlib.lattice.study import Study
+from wmlib.weights import in_use
 
 FOLDER = PACKAGE / "lattice" / "weights"
 NETWORKS = {
@@ -47,7 +48,7 @@ def load(retrain: bool = False) -> dict[str, Any]:
         return {name: recipe.train(training) for name, recipe in RECIPES.items()}
     weights: Record = {}
     for file in FILES:
-        tensors, notes = storage.read(FOLDER / f"{file}.safetensors")
+        tensors, notes = storage.read(in_use(FOLDER, f"{file}.safetensors"))
         if notes["recipes"] != stated(file):
             raise InputError(f"The rivals' weights are stale: run `wmlib reproduce {file}`.")
         weights |= tensors

@@ -45,8 +45,10 @@ def dreams() -> Iterator[Timing]:
         baseline = best_time(partial(plain_model.dream, *given), 2)
         for name in ("rnn", "objects"):
             title = f"{name}: {count:,} x 24 dreamed frames"
-            yield timed(title, partial(ball.load(name).dream, *given), baseline, repeats=2)
-    models = {name: ball.load(name) for name in ("rnn", "rnn-blind")}
+            yield timed(
+                title, partial(ball.load(ball.shipped(name)).dream, *given), baseline, repeats=2
+            )
+    models = {name: ball.load(ball.shipped(name)) for name in ("rnn", "rnn-blind")}
     yield widget("repaint", partial(live.repainted, models, ball.fresh(20), 0.8, 3))
     yield timed_once("wmlib ball --model rnn", command("ball", "--model", "rnn"))
     yield timed_once("wmlib ball", command("ball"))
@@ -64,9 +66,12 @@ def games() -> Iterator[Timing]:
         title, target = f"{count:,} x 20 steps of the game", "20x" * (count == 256)
         yield timed(title, partial(_stepped, BoxGames(count)), baseline, target)
     for name in ("objects", "rnn"):
-        yield timed(f"{name}: 256 x 20 dreamed steps", partial(_stepped, DreamGames(256, name)))
+        yield timed(
+            f"{name}: 256 x 20 dreamed steps",
+            partial(_stepped, DreamGames(256, ball.shipped(name))),
+        )
         with tempfile.TemporaryDirectory() as folder:
-            work = command("train", name, "--agent", "--out", f"{folder}/agent")
+            work = command("train", str(ball.shipped(name)), "--agent", "--out", f"{folder}/agent")
             yield timed_once(f"wmlib train {name} --agent", work, target="60 s")
 
 

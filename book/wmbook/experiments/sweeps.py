@@ -11,10 +11,11 @@ from typing import Any
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from tqdm import tqdm
 
-from wmlib.errors import InputError, unknown
+from wmlib.errors import InputError, RunError, unknown
 from wmlib.files import cache_folder, digest, make_folder, source_digest, write_atomically
 from wmlib.formats import FORMAT, Record, upgraded
 from wmlib.statistics import Estimate, mean
+from wmlib.weights import fresh_folder, preferring, weights_digest
 
 TABLES = Path(__file__).parent / "tables"
 
@@ -42,17 +43,28 @@ class Sweep:
 
         The jobs go to joblib's active backend, so `joblib.parallel_config` can move them.
         """
-        results = {index: self._recall(config) for index, config in enumerate(self.configs)}
-        todo = [index for index, result in results.items() if result is None]
+        weights = weights_digest()
+        folder = cache_folder() / self.name
+        entries = [folder / f"{self.key(config, weights)}.json" for config in self.configs]
+        results = [_recall(entry) for entry in entries]
+        todo = [index for index, result in enumerate(results) if result is None]
         if todo:
-            make_folder(cache_folder() / self.name)
-            jobs = (delayed(_numbered)(self.measure, index, self.configs[index]) for index in todo)
+            make_folder(folder)
+            jobs = (
+                delayed(_job)(self.measure, index, self.configs[index], fresh_folder.get(), weights)
+                for index in todo
+            )
             finished = Parallel(workers, return_as="generator_unordered", batch_size=1)(jobs)
             done = len(results) - len(todo)
             for index, text in tqdm(finished, self.name, len(results), initial=done):
-                write_atomically(self._entry(self.configs[index]), text)
+                write_atomically(entries[index], text)
                 results[index] = json.loads(text)
-        return [Row(self.configs[index], result or {}) for index, result in results.items()]
+        return [Row(self.configs[index], result or {}) for index, result in enumerate(results)]
+
+    def key(self, config: Record, weights: str) -> str:
+        """The name under which a job is cached. It follows all source, and the shipped weights."""
+        source = source_digest(self.measure.__module__)
+        return digest(source, _own_source(), self.measure.__name__, weights, config)
 
     def store(self, workers: int = -1, folder: Path | None = None) -> None:
         """Run the sweep and write its table: a header line, then one JSON line a row."""
@@ -76,16 +88,6 @@ class Sweep:
         if count != len(rows):
             raise InputError(f"The table {path} holds {len(rows)} of its {count} rows. {remedy}")
         return rows if version > 1 else [Row(upgraded(x.config, self.name), x.result) for x in rows]
-
-    def _entry(self, config: Record) -> Path:
-        source = source_digest(self.measure.__module__), _own_source()
-        key = digest(source, self.measure.__name__, config)
-        return cache_folder() / self.name / f"{key}.json"
-
-    def _recall(self, config: Record) -> Record | None:
-        with suppress(FileNotFoundError, ValueError):  # a damaged entry is computed again
-            return json.loads(self._entry(config).read_text("utf-8"))
-        return None
 
 
 @dataclass(frozen=True)
@@ -134,8 +136,28 @@ def _own_source() -> str:
     return digest(*sorted(Path(__file__).parents[1].rglob("*.py")))
 
 
-def _numbered(measure: Callable[..., Record], index: int, config: Record) -> tuple[int, str]:
-    return index, json.dumps(measure(**config))
+def _recall(entry: Path) -> Record | None:
+    """A job's cached result, or None if it is missing or damaged."""
+    with suppress(FileNotFoundError, ValueError):
+        return json.loads(entry.read_text("utf-8"))
+    return None
+
+
+def _job(
+    measure: Callable[..., Record],
+    index: int,
+    config: Record,
+    fresh: Path | None,
+    weights: str,
+) -> tuple[int, str]:
+    """Run one job, on any machine, with the weights that its result will be cached under."""
+    with preferring(fresh):
+        if weights != weights_digest():
+            raise RunError(
+                "A worker sees other weights than this run began with. Leave the weights alone"
+                " while it runs, and give every Dask worker the same package and --out folder."
+            )
+        return index, json.dumps(measure(**config))
 
 
 def as_record(figures: Mapping[str, Any]) -> Record:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from wmlib import storage
 from wmlib.arrays import Floats, as_numpy
 from wmlib.ball.models.blind import repaint_red
-from wmlib.ball.models.recipe import FILE, RECIPES, WEIGHTS, Recipe, recipe_from
+from wmlib.ball.models.recipe import FILE, RECIPES, Recipe, recipe_from, shipped_names, typed_folder
 from wmlib.ball.world.arrays import FRAME, Temperature, as_actions, as_frames, as_latents, as_prompt
 from wmlib.ball.world.box import Frames
 from wmlib.errors import InputError, unknown
@@ -124,11 +124,23 @@ def _in_chunks(
 
 
 def load(name: str | os.PathLike[str]) -> Model:
-    """A model that ships with the book, by name, or the one in a folder from `wmlib train`."""
+    """Load a trained model.
+
+    Parameters
+    ----------
+    name : str or path
+        The name of a model that ships with the book, or a folder from `wmlib train`. A name is
+        refused if a folder of that name here holds a model too: give "./rnn" for the folder, or
+        `ball.shipped("rnn")` for the shipped model.
+
+    Returns
+    -------
+    Model
+        The model, ready to dream.
+    """
     if not isinstance(name, str | os.PathLike):
         raise unknown("model", name, RECIPES)
-    shipped = isinstance(name, str) and name in RECIPES and (WEIGHTS / name).exists()
-    path = WEIGHTS / name if shipped else as_path(name)
+    path = typed_folder(str(name)) if name in shipped_names() else as_path(name)
     if path.is_dir():
         path /= FILE
         if not path.exists():

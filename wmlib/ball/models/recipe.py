@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -12,6 +13,7 @@ from wmlib.errors import InputError, expect, unknown
 from wmlib.files import PACKAGE
 from wmlib.formats import Record
 from wmlib.parameters import Amount, OptimiserSettings, Size, Steps, Whole
+from wmlib.weights import in_use
 
 WEIGHTS = PACKAGE / "ball" / "weights"  # a folder for each shipped model
 FILE = "model.safetensors"
@@ -100,3 +102,38 @@ def recipe_from(record: Record) -> Recipe:
     if record["architecture"] not in kinds:
         raise unknown("architecture", record["architecture"], kinds)
     return kinds[record["architecture"]](**record)
+
+
+def shipped_names(file: str = FILE) -> list[str]:
+    """The names of the shipped models whose folders hold `file`."""
+    return sorted(path.parent.name for path in WEIGHTS.glob(f"*/{file}"))
+
+
+def shipped(name: str) -> Path:
+    """The folder of a model that ships with the book, whatever the working folder holds.
+
+    Parameters
+    ----------
+    name : str
+        The model's name, such as "rnn" or "objects".
+
+    Returns
+    -------
+    Path
+        A folder that `load`, `load_agent`, `train_agent` and `DreamEnv` accept.
+    """
+    if name not in shipped_names():
+        raise unknown("model", name, shipped_names())
+    return in_use(WEIGHTS, f"{name}/{FILE}").parent
+
+
+def typed_folder(name: str) -> Path:
+    """The shipped folder for a name that a user typed, unless they may mean a folder of theirs."""
+    folder = shipped(name)
+    theirs = Path(name, FILE)
+    if theirs.exists() and not theirs.samefile(folder / FILE):
+        raise InputError(
+            f"{name!r} is ambiguous: it names a shipped model, and a folder here that holds one."
+            f" Give ./{name} for yours, or {folder} for the shipped one."
+        )
+    return folder

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wmlib.ball.models.recipe import RECIPES, Recipe, recipe_from
+from wmlib.ball.models.recipe import RECIPES, Recipe, recipe_from, shipped
 from wmlib.formats import Record
 
 
@@ -23,4 +23,4 @@ def shipped_or_trained(recipe: Record, seed: int) -> Any:
     from wmlib.ball.models.model import load
 
     names = [name for name, each in RECIPES.items() if each == recipe_from(recipe)]
-    return load(names[0]) if names and seed == 0 else trained(recipe, seed)
+    return load(shipped(names[0])) if names and seed == 0 else trained(recipe, seed)

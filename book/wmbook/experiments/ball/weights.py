@@ -5,7 +5,7 @@ from joblib import Parallel, delayed
 from wmbook.experiments.ball.jobs import trained
 from wmbook.experiments.sweeps import Weights
 from wmlib.ball.models import agents
-from wmlib.ball.models.recipe import FILE, RECIPES, WEIGHTS
+from wmlib.ball.models.recipe import FILE, RECIPES, WEIGHTS, shipped
 
 PLAYERS = ("objects", "rnn", "rnn-blind")
 
@@ -24,7 +24,7 @@ def _train_agents(workers: int) -> dict[str, bytes]:
 
     files = {}
     for name in PLAYERS:
-        agent = train_agent(name)
+        agent = train_agent(shipped(name))
         agent.command = f"wmlib train {name} --agent --seed 0"
         files[f"{name}/{agents.FILE}"] = agent.packed()
     return files

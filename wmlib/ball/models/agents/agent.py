@@ -13,11 +13,12 @@ from wmlib import storage
 from wmlib.arrays import Integers
 from wmlib.ball.models.agents import FILE, AgentRecipe
 from wmlib.ball.models.model import Model, load
-from wmlib.ball.models.recipe import RECIPES, WEIGHTS
+from wmlib.ball.models.recipe import FILE as MODEL_FILE
+from wmlib.ball.models.recipe import RECIPES, shipped_names, typed_folder
 from wmlib.ball.world.arrays import as_frames
 from wmlib.ball.world.box import STAY, Frames
 from wmlib.errors import InputError, unknown
-from wmlib.files import as_path, write_atomically
+from wmlib.files import as_path, make_folder, write_atomically
 
 RECENT = 4  # latents that a controller's features come from
 
@@ -101,9 +102,29 @@ class Agent:
         return storage.pack({"weights": self.weights}, notes | {"model": _mark(self.model)})
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write the model and the controller. Only wmlib's own earlier files are replaced."""
-        storage.check_replaceable(path := as_path(folder) / FILE)
-        self.model.save(folder)
+        """Write the controller, and its model beside it.
+
+        Parameters
+        ----------
+        folder : str or path
+            Where to write. An earlier agent there is replaced. A folder that holds another model
+            is refused, since that model would be lost.
+
+        Returns
+        -------
+        Path
+            The controller's file, `folder`/agent.safetensors.
+        """
+        path = as_path(folder) / FILE
+        storage.check_replaceable(path)
+        if not holds(path.parent, self.model):
+            if path.with_name(MODEL_FILE).exists():
+                raise InputError(
+                    f"{folder} holds another model, which this agent's would replace. Use another"
+                    " folder, or replace that model first with `agent.model.save`."
+                )
+            self.model.save(folder)
+        make_folder(path.parent)
         write_atomically(path, self.packed())
         return path
 
@@ -112,12 +133,33 @@ def _mark(model: Model) -> str:
     return storage.checksum(model.stored_state(), {})
 
 
+def holds(folder: Path, model: Model) -> bool:
+    """Whether the model that is saved in `folder` is this one."""
+    try:
+        saved = load(folder)
+    except InputError:
+        return False
+    return saved.recipe == model.recipe and _mark(saved) == _mark(model)
+
+
 def load_agent(name: str | os.PathLike[str]) -> Agent:
-    """An agent that ships with the book, by its model's name, or the one in a folder."""
-    shipped = sorted(path.parent.name for path in WEIGHTS.glob(f"*/{FILE}"))
+    """Load a trained agent, with its model.
+
+    Parameters
+    ----------
+    name : str or path
+        "objects", "rnn" or "rnn-blind" for an agent that ships with the book, or a folder from
+        `wmlib train --agent`. A name that could mean either is refused, as in `load`.
+
+    Returns
+    -------
+    Agent
+        The agent, ready for a new game.
+    """
+    shipped = shipped_names(FILE)
     if not isinstance(name, str | os.PathLike):
         raise unknown("agent", name, shipped)
-    folder = WEIGHTS / name if name in shipped else as_path(name)
+    folder = typed_folder(str(name)) if name in shipped else as_path(name)
     folder = folder.parent if folder.name == FILE else folder
     if not (folder / FILE).exists():
         if folder.exists() or name in RECIPES or name != folder.name:
