@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from tests.programs import wmlib
+from tests.programs import python, wmlib
 from wmbook.bench import plain_ball as plain
 from wmbook.experiments.ball import swing
 from wmbook.measures import play
@@ -69,6 +69,89 @@ def test_the_vector_form_is_the_plain_box_and_starts_again_by_itself():
     assert np.abs(frames - np.array(list(map(plain.draw, states, mass)), int)).max() <= 1
     assert over.all()
     assert (games.step(actions)[4]["mass"] != mass).all()
+
+
+def length(env):
+    env.reset(seed=0)
+    for step in range(1, 601):
+        if np.any(env.step(env.action_space.sample())[3]):
+            return step
+    return None
+
+
+@pytest.mark.parametrize("mode", ["single", "vector_entry_point", "sync"])
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, 200),
+        ({"max_episode_steps": 500}, 500),
+        ({"max_episode_steps": 30}, 30),
+        ({"max_episode_steps": -1}, None),
+        ({"steps": 40}, 40),
+        ({"steps": 40, "max_episode_steps": 30}, 30),
+    ],
+)
+def test_a_game_lasts_as_long_as_gymnasium_is_told(mode, options, expected):
+    if mode == "single":
+        env = gymnasium.make("wmlib/Ball-v0", **options)
+    else:
+        env = gymnasium.make_vec("wmlib/Ball-v0", 2, mode, **options)
+    assert length(env) == expected
+
+
+def test_a_dream_lasts_as_long_as_gymnasium_is_told():
+    assert length(gymnasium.make("wmlib/BallDream-v0", max_episode_steps=210)) == 210
+    assert length(gymnasium.make_vec("wmlib/BallDream-v0", 2, max_episode_steps=210)) == 210
+
+
+def test_a_long_game_is_never_cut_short_in_silence():
+    assert length(ball.BoxEnv()) == 200
+    assert length(ball.BoxEnv(steps=300)) == 300
+    assert length(gymnasium.make_vec("wmlib/Ball-v0", 2, steps=300)) == 300
+    with pytest.raises(InputError, match="max_episode_steps=300"):
+        length(gymnasium.make("wmlib/Ball-v0", steps=300))
+
+
+@pytest.mark.parametrize("name", ["wmlib/Ball-v0", "wmlib/BallDream-v0"])
+def test_an_option_of_reset_is_honoured_or_refused(name):
+    mask = {"reset_mask": np.array([True, False])}
+    games = gymnasium.make_vec(name, 2)
+    mass = games.reset(seed=0, options={})[1]["mass"]
+    with pytest.raises(InputError, match="got reset_mask"):
+        games.reset(options=mask)
+    assert np.array_equal(games.step([1, 1])[4]["mass"], mass)
+    with pytest.raises(InputError, match="got mass"):
+        gymnasium.make(name).reset(options={"mass": 2})
+
+    separate = gymnasium.make_vec(name, 2, "sync")
+    before = separate.reset(seed=0)[0]
+    after = separate.reset(options=mask)[0]
+    assert (before == after).all(axis=(1, 2, 3)).tolist() == [False, True]
+
+
+IN_SUBPROCESSES = """
+import gymnasium, numpy, torch
+torch.set_num_threads(2)
+torch.ones(10**6).exp()  # starts torch's threads
+frames = []
+for mode in ("async", "sync"):
+    games = gymnasium.make_vec("wmlib.ball:wmlib/BallDream-v0", 2, mode, model="rnn")
+    if mode == "async":
+        games.reset_async(seed=0)
+        games.reset_wait(timeout=60)
+        games.step_async(numpy.array([0, 2]))
+        frames.append(games.step_wait(timeout=60)[0])
+    else:
+        games.reset(seed=0)
+        frames.append(games.step([0, 2])[0])
+    games.close()
+print(numpy.abs(frames[0].astype(int) - frames[1]).max() <= 1, torch.get_num_threads())
+"""
+
+
+def test_dreams_in_subprocesses_are_the_same_dreams():
+    done = python("-c", IN_SUBPROCESSES, OMP_NUM_THREADS="2")
+    assert done.stdout.split() == ["True", "2"], done.stderr
 
 
 def test_a_perfect_dream_is_scored_as_the_real_game_is():

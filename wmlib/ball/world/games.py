@@ -1,5 +1,6 @@
 """The box as a game, for Gymnasium. See the chapter "Agents that learn in a dream"."""
 
+import sys
 from typing import Annotated, Any, ClassVar, Literal
 
 import gymnasium
@@ -18,6 +19,7 @@ from wmlib.errors import InputError
 from wmlib.parameters import Steps, Whole, checked, validated
 
 STEPS = 200
+ENDLESS = sys.maxsize  # the length of a game that only Gymnasium's time limit ends
 RESTING = box.PADDLE_HEIGHT + box.RADIUS  # the height of a ball that touches the paddle
 Info = dict[str, Any]
 
@@ -40,6 +42,14 @@ class Tally:
         return catch
 
 
+def _refuse_options(options: Info | None) -> None:
+    if options:
+        raise InputError(
+            f"reset takes no options (got {', '.join(map(str, options))}). The games of a batch"
+            ' start together: for reset_mask, give make_vec vectorization_mode="sync".'
+        )
+
+
 class BoxGames(VectorEnv[Any, Any, Any]):
     """`num_envs` games in one batch. All end together, and the next step starts new ones."""
 
@@ -54,11 +64,13 @@ class BoxGames(VectorEnv[Any, Any, Any]):
         self,
         num_envs: Annotated[Whole, Field(ge=1, le=20_000)] = 1,
         render_mode: Literal["rgb_array", None] = None,
-        steps: Steps = STEPS,
+        steps: int | None = STEPS,
         masses: Range = MASSES,
         without: Range | None = BAND,
     ) -> None:
-        self.num_envs, self.render_mode, self.steps = num_envs, render_mode, steps
+        self.num_envs = num_envs
+        self.render_mode = render_mode
+        self.steps: int = ENDLESS if steps is None else checked("steps", steps, Steps)
         self.masses, self.time = check_masses(masses, without), -1
         self.single_observation_space = spaces.Box(0, 255, FRAME, np.uint8)
         self.single_action_space = spaces.Discrete(3)
@@ -82,6 +94,7 @@ class BoxGames(VectorEnv[Any, Any, Any]):
         return {name: x.copy() for name, x in ({"mass": self.mass} | self.tally.counts).items()}
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Frames, Info]:
+        _refuse_options(options)
         super().reset(seed=checked("seed", seed, Annotated[Whole, Field(ge=0)] | None))
         self.mass = draw_masses(self.np_random, self.num_envs, *self.masses)
         self.states = draw_starts(self.np_random, box.speed(self.mass))
@@ -107,7 +120,16 @@ class BoxGames(VectorEnv[Any, Any, Any]):
 
 
 class BoxEnv(gymnasium.Env[Any, Any]):
-    """One game of 200 steps. Actions 0, 1 and 2 are left, stay and right. A catch earns 1."""
+    """One game in the real box. Actions 0, 1 and 2 are left, stay and right. A catch earns 1.
+
+    Parameters
+    ----------
+    render_mode : "rgb_array" or None
+        With "rgb_array", `render` returns the latest frame.
+    **options
+        `steps` is the game's length: 200 by default, or None for no end. The ball's mass is drawn
+        from the range `masses`, and never from the range `without`.
+    """
 
     metadata = {key: BoxGames.metadata[key] for key in ("render_modes", "render_fps")}  # noqa: RUF012
 
@@ -120,6 +142,13 @@ class BoxEnv(gymnasium.Env[Any, Any]):
         self.action_space = games.single_action_space
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Frames, Info]:
+        _refuse_options(options)
+        # Only `gymnasium.make` sets `spec`, and it hides its own time limit from the game.
+        if self.spec is not None and STEPS < self.games.steps < ENDLESS:
+            raise InputError(
+                f"Gymnasium's time limit would end this game after {STEPS} steps. Give"
+                f" max_episode_steps={self.games.steps} in place of steps={self.games.steps}."
+            )
         super().reset(seed=checked("seed", seed, Annotated[Whole, Field(ge=0)] | None))
         self.games.np_random = self.np_random
         frames, info = self.games.reset()
@@ -136,4 +165,27 @@ class BoxEnv(gymnasium.Env[Any, Any]):
         return screens and screens[0]
 
 
-gymnasium.register("wmlib/Ball-v0", f"{__name__}:BoxEnv", vector_entry_point=f"{__name__}:BoxGames")
+def batch_length(steps: int | None, max_episode_steps: int | None) -> int | None:
+    """The length of a game from `gymnasium.make_vec`, or None if it has no end."""
+    if max_episode_steps in (None, STEPS):  # which Gymnasium fills in when none is given
+        return STEPS if steps is None else steps
+    if max_episode_steps == -1:  # Gymnasium's way to ask for no limit
+        return steps
+    limit = checked("max_episode_steps", max_episode_steps, Steps)
+    return limit if steps is None else min(limit, checked("steps", steps, Steps))
+
+
+def make_box_games(
+    num_envs: int, steps: int | None, max_episode_steps: int | None, **options: Any
+) -> BoxGames:
+    """What `gymnasium.make_vec` calls."""
+    return BoxGames(num_envs, steps=batch_length(steps, max_episode_steps), **options)
+
+
+gymnasium.register(
+    "wmlib/Ball-v0",
+    f"{__name__}:BoxEnv",
+    vector_entry_point=f"{__name__}:make_box_games",
+    max_episode_steps=STEPS,
+    kwargs={"steps": None},
+)
