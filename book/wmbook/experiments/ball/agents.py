@@ -5,29 +5,23 @@ from itertools import pairwise
 import numpy as np
 
 from wmbook.experiments.ball import swing
-from wmbook.experiments.ball.impostors import IMPOSTORS
 from wmbook.experiments.ball.jobs import job, shipped_or_trained
 from wmbook.experiments.sweeps import Sweep, as_record
 from wmbook.measures import play
-from wmlib.audit import audit_ball
-from wmlib.audit.checks import PROTOCOL
-from wmlib.audit.report import TABLES
-from wmlib.ball.measures.baselines import Frozen, NearestCase, Simulator
 from wmlib.ball.measures.prompts import WARM_UP
 from wmlib.ball.models.agents import DEFAULT, AgentRecipe
 from wmlib.ball.models.dream_games import DreamGames
 from wmlib.ball.models.recipe import RECIPES
 from wmlib.ball.world.box import MASSES
-from wmlib.ball.world.episodes import fresh, render, split
+from wmlib.ball.world.episodes import fresh, render
 from wmlib.ball.world.games import BoxGames
 from wmlib.formats import Record
-from wmlib.statistics import bootstrap, mean, ratio, share
+from wmlib.statistics import mean, share
 
 MODELS = ("objects", "objects-blind", "rnn", "rnn-blind")
 SEEDS, GAMES, SERVES = range(3), 300, 400
 DARK = (0, 16, 32, 64, 96, 128, 192)  # frames of darkness, between which visits are grouped
 PUBLISHED = {"rnn": 0.77, "rnn, z alone": 0.57, "oracle": 0.99, "still": 0.45}  # by the study
-FOLLOWED = 80  # frames of darkness in which a `Follower` is scored
 
 
 def _played(player: object, games: BoxGames) -> Record:
@@ -74,17 +68,6 @@ def reference(label: str) -> Record:
     return as_record(figures | {"swing": share(caught[np.arange(SERVES), times])})
 
 
-def in_the_dark(label: str, recipe: Record | None, protocol: int) -> Record:
-    """Any model's audit, beside the share that it catches by following its own dream."""
-    plain = {"simulator": Simulator(), "frozen": Frozen(), "copying": NearestCase(split("train"))}
-    plain |= {name: impostor for name, (_, impostor) in IMPOSTORS.items()}
-    model = shipped_or_trained(recipe, 0) if recipe else plain[label]
-    games = BoxGames(25, steps=WARM_UP + FOLLOWED)
-    scores = [play.play(play.Follower(model), games, seed, dark=True) for seed in range(6)]
-    counts = (np.concatenate([getattr(x, n)[:, -1] for x in scores]) for n in ("catches", "visits"))
-    return as_record({"dark": bootstrap(ratio, *counts)}) | audit_ball(model).as_record()
-
-
 _AGENTS = {name: (name, DEFAULT) for name in MODELS} | {
     "rnn, z alone": ("rnn", DEFAULT.but(memory=False))
 }
@@ -100,18 +83,4 @@ PLAY = Sweep(
 )
 REFERENCES = Sweep(
     "ball_oracles", reference, [{"label": x} for x in ("oracle", "still")], minutes=1
-)
-USEFUL = Sweep(
-    "ball_audit",
-    in_the_dark,
-    [
-        {
-            "label": x,
-            "recipe": RECIPES[x].model_dump(mode="json") if x in RECIPES else None,
-            "protocol": PROTOCOL,
-        }
-        for x in ("simulator", *MODELS, "copying", "frozen", *IMPOSTORS)
-    ],
-    minutes=6,
-    folder=TABLES,
 )
