@@ -68,10 +68,17 @@ def whole(name: str, value: Any, low: int, high: int) -> int:
 
 def validated(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Check the arguments of a public call whose types are ranges, choices or our own classes."""
-    kinds = {name: each.annotation for name, each in signature(function).parameters.items()}
+    names = list(signature(function).parameters)
 
-    def admit(name: str, value: Any) -> Any:
-        kind = kinds.get(name)
+    @cache
+    def type_of(name: str) -> object:
+        annotation = function.__annotations__.get(name)
+        with suppress(NameError):  # a type that is imported only for mypy is not checked
+            return eval(annotation, function.__globals__) if type(annotation) is str else annotation
+        return None
+
+    def admit(name: str, value: object) -> Any:
+        kind = type_of(name)
         if get_origin(kind) in (Annotated, Literal):
             return checked(name, value, kind)
         if isinstance(kind, type) and kind.__module__.startswith("wmlib"):
@@ -80,8 +87,9 @@ def validated(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
 
     @wraps(function)
     def checking(*values: Any, **named: Any) -> Result:
-        ordered = map(admit, [*kinds, *[""] * len(values)], values)
-        return function(*ordered, **{name: admit(name, value) for name, value in named.items()})
+        ordered = list(map(admit, names, values))
+        by_name = {name: admit(name, value) for name, value in named.items()}
+        return function(*ordered, *values[len(names) :], **by_name)
 
     return checking
 
