@@ -67,12 +67,58 @@ def mean(values: ArrayLike) -> Estimate:
     return Estimate(value, value - half, value + half)
 
 
-def share(happened: ArrayLike) -> Estimate:
-    """A share, with the exact (Clopper-Pearson) interval: resampling would give 0 no width."""
-    n, k = np.size(happened), np.count_nonzero(happened)
-    low = special.betaincinv(k, n - k + 1, 0.025) if k else 0.0
-    high = special.betaincinv(k + 1, n - k, 0.975) if k < n else 1.0
-    return Estimate(float(k / n), float(low), float(high))
+def share(outcomes: ArrayLike) -> Estimate:
+    """The mean of the episodes' own shares, with an interval that stays within 0 to 1.
+
+    Parameters
+    ----------
+    outcomes : array of shape (episodes,)
+        For each episode, whether something happened, or the share of it in which it did.
+
+    Returns
+    -------
+    Estimate
+        The mean, with the interval of `proportion`.
+    """
+    shares = np.ravel(outcomes)
+    return proportion(shares, np.ones(len(shares)))
+
+
+def proportion(successes: ArrayLike, trials: ArrayLike) -> Estimate:
+    """All successes over all trials, where the trials of one episode may succeed or fail together.
+
+    The interval is Clopper and Pearson's, which is exact when each episode is one trial that
+    succeeds or fails. Otherwise it is given the number of independent trials that would vary as
+    much as these episodes do. If they do not vary, each episode counts as one trial.
+
+    Parameters
+    ----------
+    successes, trials : arrays of shape (episodes,)
+        How often something happened in each episode, and how often it could have.
+
+    Returns
+    -------
+    Estimate
+        The proportion, with a 95% interval within 0 to 1. All three are NaN if there is no trial.
+    """
+    successes = np.asarray(successes, float)
+    trials = np.asarray(trials, float)
+    if not ((successes >= 0) & (successes <= trials)).all():
+        raise InputError("Each episode's share must lie between 0 and 1.")
+    count = float(np.count_nonzero(trials))
+    if count == 0:
+        return Estimate(np.nan, np.nan, np.nan)
+
+    value = ratio(successes, trials)
+    spread = np.sum((successes - value * trials) ** 2) / trials.sum() ** 2
+    if spread > 1e-20 and not np.isin([successes, trials], (0, 1)).all():
+        # Student's quantile allows for a variance that is estimated from few episodes.
+        widening = (special.stdtrit(count - 1, 0.975) / special.ndtri(0.975)) ** 2
+        count = value * (1 - value) / (spread * count / (count - 1) * widening)
+    hits = value * count
+    low = special.betaincinv(hits, count - hits + 1, 0.025) if value > 0 else 0.0
+    high = special.betaincinv(hits + 1, count - hits, 0.975) if value < 1 else 1.0
+    return Estimate(value, float(low), float(high))
 
 
 def mean_share(shares: Floats) -> Estimate:
