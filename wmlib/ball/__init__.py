@@ -1,10 +1,10 @@
-"""Part II: a ball whose colour sets its speed, models that watch it, and tests of what they learn.
+"""A ball whose colour sets its speed, models that learn from films of it, and tests of them.
 
-Torch is imported only when a model is first asked for.
+`world` simulates and draws the ball, `models` holds the networks and their training, and
+`measures` scores a model's predictions. Torch is imported only when a model is first asked for.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from wmlib.ball.measures.baselines import Frozen, Simulator
 from wmlib.ball.measures.causal import (
@@ -17,8 +17,10 @@ from wmlib.ball.measures.causal import (
     speed_floor,
 )
 from wmlib.ball.measures.prompts import Prompt, answer
+from wmlib.ball.models import objects, rnn
 from wmlib.ball.models.blind import repaint_red
 from wmlib.ball.models.dream_games import DreamEnv
+from wmlib.ball.models.interface import Dreamer
 from wmlib.ball.models.recipe import RECIPES, Recipe, register, shipped
 from wmlib.ball.settings import Settings
 from wmlib.ball.world.box import colour, speed
@@ -27,22 +29,22 @@ from wmlib.ball.world.games import BoxEnv
 from wmlib.ball.world.pixels import apparent_mass, centroid
 from wmlib.statistics import Estimate
 
+register(getattr(objects, "RECIPES", {}) | rnn.RECIPES)
+
 if TYPE_CHECKING:
     from wmlib.ball.models.agents.agent import load_agent
     from wmlib.ball.models.agents.search import train_agent
     from wmlib.ball.models.model import Model, load
     from wmlib.ball.models.training import train
+else:
 
-_NEED_TORCH = {
-    "Model": "model",
-    "load": "model",
-    "train": "training",
-    "load_agent": "agents.agent",
-    "train_agent": "agents.search",
-}
+    def __getattr__(name: str) -> object:
+        """Import the names that need torch, which takes seconds, when one is first used."""
+        if name not in ("Model", "load", "load_agent", "train", "train_agent"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from wmlib.ball.models.agents.agent import load_agent
+        from wmlib.ball.models.agents.search import train_agent
+        from wmlib.ball.models.model import Model, load
+        from wmlib.ball.models.training import train
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _NEED_TORCH:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.models.{_NEED_TORCH[name]}"), name)
+        return locals()[name]

@@ -1,8 +1,6 @@
-"""The trained models. Each folder here is an architecture, which registers its own recipes."""
+"""The ball's trained models, each a pair of networks.
 
-import pkgutil
-from importlib import import_module
-
-for _module in pkgutil.iter_modules(__path__, f"{__name__}."):
-    if _module.ispkg:
-        import_module(_module.name)
+The vision network turns a frame into a few numbers, its latent, and back. The dynamics network
+predicts the next latent from earlier ones and an action. The book calls them V and M.
+`rnn` and `objects` are the two architectures, and `agents` learns to play on top of either.
+"""

@@ -1,39 +1,32 @@
-"""The study's architecture: a VAE and an MDN-RNN. See the chapters "Vision" and "Dynamics"."""
+"""The published architecture: a variational autoencoder, and an LSTM that predicts its latents.
 
-from typing import Annotated, Any
+This file names the recipes that use it. The chapters "Vision" and "Dynamics and controls" explain
+the two networks.
+"""
 
-from pydantic import Field
+from typing import TYPE_CHECKING
 
-from wmlib.ball.models.recipe import Recipe, register
-from wmlib.parameters import Amount, Share, Whole
+from wmlib.ball.models.rnn.settings import RnnSettings
+
+if TYPE_CHECKING:
+    from wmlib.ball.models.rnn.dynamics import MDNRNN
+    from wmlib.ball.models.rnn.vision import VAE
 
 
-class RnnRecipe(Recipe):
-    needs_contacts = True  # the published contact head is the one supervised part
-    only_for_dynamics = ("window", "kept", "components", "posterior_noise", "contact_weight")
+class RnnRecipe(RnnSettings):
+    """A recipe for an `rnn` model. `Recipe` and `RnnSettings` explain its settings."""
 
-    architecture: str = "rnn"
-    free_nats: Amount = 0.5
-    kl_weight: Amount = 0.25  # at 1, the code keeps only half of the difference between two yellows
-    kl_warm_up: Annotated[Share, Field(gt=0)] = 0.3  # of the schedule, over which that weight rises
-    window: Annotated[Whole, Field(ge=1, le=200)] = 10
-    kept: Annotated[Whole, Field(ge=0, le=200)] = 4  # latents that restart a dream's memory, or 0
-    components: Annotated[Whole, Field(ge=1, le=100)] = 5
-    posterior_noise: Amount = 0.5  # 0 trains M on posterior means
-    contact_weight: Amount = 0.1  # of the weight that would balance the two classes
-
-    def networks(self) -> tuple[Any, Any]:
-        from wmlib.ball.models.rnn import dynamics, vision
+    def networks(self) -> tuple["VAE", "MDNRNN"]:
+        from wmlib.ball.models.rnn import dynamics, vision  # here, because they import torch
 
         return vision.VAE(self), dynamics.MDNRNN(self)
 
 
-register(
-    {
-        "rnn": RnnRecipe(),
-        "rnn-v1-encoder": RnnRecipe(vision_world="v1"),
-        # A filtered frame is a frame of world v1, so that world's V serves.
-        "rnn-blind": RnnRecipe(vision_world="v1", blind=True),
-        "rnn-v1": RnnRecipe(world="v1"),
-    }
-)
+RECIPES = {
+    "rnn": RnnRecipe(),
+    # The published control: its autoencoder trains in world v1, where every ball is red.
+    "rnn-v1-encoder": RnnRecipe(vision_world="v1"),
+    # Our control: every ball is also repainted red before that autoencoder sees it.
+    "rnn-blind": RnnRecipe(vision_world="v1", blind=True),
+    "rnn-v1": RnnRecipe(world="v1"),
+}

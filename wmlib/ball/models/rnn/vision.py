@@ -1,4 +1,7 @@
-"""V, the variational autoencoder that turns a frame into 16 numbers and back."""
+"""The vision network of `rnn`: a variational autoencoder (VAE) from a frame to 16 numbers and back.
+
+In shapes, N counts frames. A foreground is a frame less its background colour, (N, 3, 64, 64).
+"""
 
 from itertools import pairwise
 
@@ -8,58 +11,63 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from wmlib.ball.models.networks import Vision, squared_error
-from wmlib.ball.models.rnn import RnnRecipe
+from wmlib.ball.models.rnn.settings import RnnSettings
 from wmlib.ball.world.episodes import Footage
 from wmlib.training import Stage
 
 LATENTS = 16
 CHANNELS = (3, 16, 32, 64, 128)
-GRID = 4  # the side of the last feature map
+GRID = 4  # the side of the smallest feature map
 
 
 class Upsample(nn.Conv2d):
-    """A transposed convolution of kernel 4 and stride 2, as four plain ones of kernel 2.
+    """A layer that doubles an image's side, as a transposed convolution of kernel 4 would.
 
-    The two compute the same family of maps, and this form is two to three times faster on a CPU.
+    Four plain convolutions of kernel 2 each fill one corner of every 2 × 2 block of the output.
+    That computes the same family of maps, and is two to three times faster on a CPU.
     """
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__(inputs, 4 * outputs, 2, padding=1, bias=False)
-        self.shift = nn.Parameter(torch.zeros(outputs))
+        self.shift = nn.Parameter(torch.zeros(outputs))  # one bias, shared by the four corners
 
     def forward(self, input: Tensor) -> Tensor:
-        phases = F.conv2d(input, self.weight, self.shift.repeat(4), padding=1)
-        # Shuffled and cropped with channels last, so that the gradient keeps that fast layout.
-        count, _, side, _ = phases.shape
-        rows = phases.permute(0, 2, 3, 1).reshape(count, side, side, 2, -1).transpose(2, 3)
-        return rows.reshape(count, 2 * side, 2 * side, -1)[:, 1:-1, 1:-1].permute(0, 3, 1, 2)
+        corners = F.conv2d(input, self.weight, self.shift.repeat(4), padding=1)
+        count, _, side, _ = corners.shape
+        # Interleave them with channels last, so that the gradient keeps that fast layout.
+        blocks = corners.permute(0, 2, 3, 1).reshape(count, side, side, 2, -1)
+        image = blocks.transpose(2, 3).reshape(count, 2 * side, 2 * side, -1)
+        return image[:, 1:-1, 1:-1].permute(0, 3, 1, 2)  # without the border that padding added
 
 
 class VAE(Vision):
     """Four strided convolutions down to a Gaussian posterior, and their mirror image back up."""
 
+    recipe: RnnSettings
     latents = LATENTS
 
-    def __init__(self, recipe: RnnRecipe) -> None:
+    def __init__(self, recipe: RnnSettings) -> None:
         super().__init__(recipe)
+        self.encoder = nn.Sequential()
+        for inputs, outputs in pairwise(CHANNELS):
+            self.encoder.extend([nn.Conv2d(inputs, outputs, 4, stride=2, padding=1), nn.SiLU()])
+        self.decoder = nn.Sequential()
+        for inputs, outputs in pairwise(reversed(CHANNELS)):
+            self.decoder.extend([nn.SiLU(), Upsample(inputs, outputs)])
         features = CHANNELS[-1] * GRID**2
-        self.encoder, self.decoder = nn.Sequential(), nn.Sequential()
-        for wide, deep in pairwise(CHANNELS):
-            self.encoder.extend([nn.Conv2d(wide, deep, 4, 2, 1), nn.SiLU()])
-        for deep, wide in pairwise(reversed(CHANNELS)):
-            self.decoder.extend([nn.SiLU(), Upsample(deep, wide)])
         self.to_posterior = nn.Linear(features, 2 * LATENTS)
         self.from_latent = nn.Linear(LATENTS, features)
-        for layer in [*self.encoder, *self.decoder][:-1]:
+        for layer in [*self.encoder, *self.decoder][:-1]:  # the output layer keeps small weights
             if isinstance(layer, nn.Conv2d):
                 nn.init.kaiming_normal_(layer.weight)
-        nn.init.constant_(self.to_posterior.bias[LATENTS:], -4)  # early noise would drown the code
+        # Start with small variances, or the noise would drown the means before they say anything.
+        nn.init.constant_(self.to_posterior.bias[LATENTS:], -4)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def posterior(self, foreground: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean and the log variance of z, each (N, 16)."""
+        """The mean and the log variance of the latent, each (N, 16)."""
         features = self.encoder(foreground).permute(0, 2, 3, 1).flatten(1)
-        with torch.autocast(features.device.type, enabled=False):  # 8 bits would blur positions
+        with torch.autocast(features.device.type, enabled=False):  # bfloat16 would blur positions
             mean, log_variance = self.to_posterior(features.float()).chunk(2, dim=-1)
         return mean, log_variance
 
@@ -69,9 +77,10 @@ class VAE(Vision):
 
     def decode(self, z: Tensor) -> Tensor:
         """Latents (N, 16) as foregrounds."""
-        # A product of a few rows is summed in another order, and a frame would depend on its batch.
-        rows = z if self.training else F.pad(z, (0, 0, 0, -len(z) % 64))
-        grid = self.from_latent(rows)[: len(z)].view(-1, GRID, GRID, CHANNELS[-1])
+        # Torch rounds the product of a small matrix differently, so a frame would depend on the
+        # size of its batch. Padding to a multiple of 64 rows prevents that.
+        padded = z if self.training else F.pad(z, (0, 0, 0, -len(z) % 64))
+        grid = self.from_latent(padded)[: len(z)].view(-1, GRID, GRID, CHANNELS[-1])
         return self.decoder(grid.permute(0, 3, 1, 2))
 
     def loss(self, frames: Tensor, noise: Tensor, kl_weight: float) -> Tensor:
@@ -84,14 +93,14 @@ class VAE(Vision):
         return error + kl_weight * kl.clamp(min=self.recipe.free_nats).sum()
 
     def fit(self, footage: Footage, stage: Stage) -> None:
+        """Train on random frames, while the weight of the KL term rises from 0."""
         recipe = self.recipe
 
         def loss(rng: np.random.Generator, progress: float) -> Tensor:
             frames = stage.tensor(footage.sample(rng, recipe.vision_batch))
             noise = stage.noise(rng, len(frames), LATENTS)
+            kl_weight = recipe.kl_weight * min(progress / recipe.kl_warm_up, 1)
             with stage.fast():
-                return self.loss(
-                    frames, noise, recipe.kl_weight * min(progress / recipe.kl_warm_up, 1)
-                )
+                return self.loss(frames, noise, kl_weight)
 
         stage.fit(self, loss)
