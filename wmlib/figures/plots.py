@@ -1,19 +1,21 @@
 """Making a figure in the book's style, and showing it with a caption and alt text."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from wmlib.arrays import Array
 from wmlib.figures.images import data_uri, summary
 from wmlib.figures.page import Html, flowed
-from wmlib.figures.style import DIFFERENCE, PLOT_SETTINGS, SMOKE, colour, label
+from wmlib.figures.style import DIFFERENCE, SMOKE, StyledAxes, book_style, colour, label
 from wmlib.statistics import Estimate, margin
 
 DPI = 200
@@ -24,15 +26,48 @@ WIDTH = 4.2  # inches: on a phone, 9-point labels are then 10 pixels high
 def figure(
     rows: int = 1, columns: int = 1, width: float = WIDTH, height: float = 3.1, **options: Any
 ) -> tuple[Figure, Any]:
-    """A figure and its axes, narrow enough to be read on a phone."""
-    style.use(["default", PLOT_SETTINGS])  # whatever the reader's matplotlibrc says
-    fig = Figure((width, height), DPI)
-    FigureCanvasAgg(fig)  # so that a legend can be measured
-    return fig, fig.subplots(rows, columns, **options)
+    """A figure in the book's style, narrow enough to be read on a phone.
+
+    Parameters
+    ----------
+    rows, columns : int
+        The grid of plots.
+    width, height : float
+        The figure's size in inches.
+    **options
+        Passed to matplotlib's `Figure.subplots`, as `sharey=True` is.
+
+    Returns
+    -------
+    fig : Figure
+        To be passed to `show`.
+    axes : Axes or array of Axes
+        As `Figure.subplots` returns them.
+    """
+    with book_style():
+        fig = Figure((width, height), DPI)
+        FigureCanvasAgg(fig)  # so that a legend can be measured
+        return fig, fig.subplots(rows, columns, subplot_kw={"axes_class": StyledAxes}, **options)
 
 
+@book_style()
 def show(fig: Figure, caption: str, alt: str) -> Html:
-    """The figure as page content. `caption` states the finding; `alt` describes the picture."""
+    """A figure as page content.
+
+    Parameters
+    ----------
+    fig : Figure
+        From `figure` or `pictures`.
+    caption : str
+        The finding that it shows.
+    alt : str
+        A description for a reader who cannot see it.
+
+    Returns
+    -------
+    Html
+        Shown when it ends a cell.
+    """
     canvas = FigureCanvasAgg(fig)
     canvas.draw()
     image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
@@ -45,17 +80,38 @@ def show(fig: Figure, caption: str, alt: str) -> Html:
     )
 
 
+@book_style()
 def pictures(
-    rows: Mapping[str, Sequence[ArrayLike] | Any],
+    rows: Mapping[str, Sequence[ArrayLike] | Array],
     titles: Sequence[str] = (),
     top: float = 64,
     signed: bool = False,
 ) -> Figure:
-    """A grid of colour frames, or of counts on one scale from 0 (or -`top`) to `top`."""
-    columns, coloured = max(map(len, rows.values())), np.ndim(next(iter(rows.values()))[0]) == 3
+    """A grid of still frames.
+
+    Parameters
+    ----------
+    rows : mapping
+        Each row's name and frames: particle counts (h, w), or colours (h, w, 3).
+    titles : sequence of str
+        The heading of each column.
+    top : float
+        The count that is drawn brightest.
+    signed : bool
+        Whether the frames are differences, drawn from -`top` to `top`.
+
+    Returns
+    -------
+    Figure
+        To be passed to `show`.
+    """
+    columns = max(map(len, rows.values()))
+    first_row = next(iter(rows.values()))
+    coloured = np.ndim(first_row[0]) == 3
     beside = 0.4 if coloured else 1.0  # counts need a colour bar
     side = min((WIDTH - beside) / columns, 1.8)
-    height = side * len(rows) + 0.25 + 0.15 * max((t.count("\n") + 1 for t in titles), default=0)
+    title_lines = max((title.count("\n") + 1 for title in titles), default=0)
+    height = side * len(rows) + 0.25 + 0.15 * title_lines
     fig, grid = figure(len(rows), columns, side * columns + beside, height, squeeze=False)
     scale = {"cmap": DIFFERENCE, "vmin": -top} if signed else {"cmap": SMOKE, "vmin": 0}
     for line, (name, frames) in zip(grid, rows.items(), strict=True):
@@ -75,11 +131,26 @@ def pictures(
 def mean_curve(
     axes: Axes, model: str, values: ArrayLike, x: ArrayLike | None = None, **look: Any
 ) -> None:
-    """Plot the mean of (runs, points) in the model's colour, with its 95% interval as a band."""
+    """Plot the mean of several runs, with its 95% interval as a band.
+
+    Parameters
+    ----------
+    axes : Axes
+        Where to draw.
+    model : str
+        The model's key, which gives the colour and the legend's entry.
+    values : array of shape (runs, points)
+        One curve for each run.
+    x : array of shape (points,), optional
+        Where the points lie. The default is 0, 1, 2 and so on.
+    **look
+        Matplotlib's options for the line, such as `label` or `linestyle`.
+    """
     runs = np.asarray(values, np.float64)
     x = np.arange(runs.shape[1]) if x is None else x
     look = {"color": colour(model), "label": label(model)} | look
-    axes.plot(x, middle := runs.mean(axis=0), **look)
+    middle = runs.mean(axis=0)
+    axes.plot(x, middle, **look)
     if len(runs) > 1:
         half = margin(runs)
         axes.fill_between(
@@ -90,12 +161,32 @@ def mean_curve(
 def threshold(
     axes: Axes, value: float, text: str = "registered threshold", vertical: bool = False
 ) -> None:
+    """Draw a dotted line across a plot.
+
+    Parameters
+    ----------
+    axes : Axes
+        Where to draw.
+    value : float
+        Where the line lies.
+    text : str
+        The legend's entry.
+    vertical : bool
+        Whether `value` is on the x axis.
+    """
     line = axes.axvline if vertical else axes.axhline
     line(value, color="#555555", linestyle=":", linewidth=1.2, label=text)
 
 
+@book_style()
 def legend_above(fig: Figure) -> None:
-    """One legend for the whole figure, clear of the data, in as many columns as fit."""
+    """Put one legend above a whole figure, in as many columns as fit.
+
+    Parameters
+    ----------
+    fig : Figure
+        A figure whose lines have labels.
+    """
     entries = {
         name: handle
         for axes in fig.axes
@@ -109,9 +200,23 @@ def legend_above(fig: Figure) -> None:
 
 
 def points(
-    axes: Axes, model: str, x: ArrayLike, estimates: Sequence[Estimate], **style: Any
+    axes: Axes, model: str, x: ArrayLike, estimates: Sequence[Estimate], **look: Any
 ) -> None:
-    """A line of estimates in the model's colour, with their intervals as bars."""
+    """Plot a line of estimates, with their intervals as bars.
+
+    Parameters
+    ----------
+    axes : Axes
+        Where to draw.
+    model : str
+        The model's key, which gives the colour and the legend's entry.
+    x : array of shape (points,)
+        Where the points lie.
+    estimates : sequence of Estimate
+        One for each point.
+    **look
+        Matplotlib's options for the line, such as `label` or `linestyle`.
+    """
     values, low, high = np.transpose([tuple(estimate) for estimate in estimates])
     usual: dict[str, Any] = {"color": colour(model), "label": label(model), "marker": "o", "ms": 4}
-    axes.errorbar(x, values, np.maximum([values - low, high - values], 0), **usual | style)
+    axes.errorbar(x, values, np.maximum([values - low, high - values], 0), **usual | look)

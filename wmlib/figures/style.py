@@ -1,17 +1,23 @@
 """One look for the whole book: each model's name and colour, and the plot settings."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib import style
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.rcsetup import cycler
 
 INK = "#222222"
 GREY = "#777777"
 
-# Key -> (name, colour). Models that share a plot stay at least 10 CAM02-UCS units apart under
-# simulated protanopia, deuteranopia and tritanopia. A backward model shares its twin's.
+# Key -> (name, colour). Models that share a plot can be told apart with any of the three kinds of
+# colour blindness (10 CAM02-UCS units or more). A model that runs backward has the forward colour.
 MODELS = {
     "truth": ("truth", INK),
     "W": ("world, W", "#0072B2"),
@@ -32,6 +38,9 @@ MODELS = {
     "inferred law": ("law with inference", "#004488"),
     "diffusion network": ("diffusion network", "#117733"),
     "speckle network": ("speckle network", "#BB5566"),
+    "blob network": ("blob network", "#6699CC"),
+    "calibrated law": ("calibrated law", "#88CCEE"),
+    "oracle": ("oracle", "#555555"),
     "descent rule": ("descent rule", "#225555"),
     "rnn": ("rnn", "#332288"),
     "rnn-v1-encoder": ("rnn-v1-encoder", "#CC6677"),
@@ -39,10 +48,12 @@ MODELS = {
     "rnn-v1": ("rnn-v1", "#44AA99"),
     "objects": ("objects", "#117733"),
     "objects-blind": ("objects-blind", "#AA4499"),
+    "formula": ("formula", "#DD7700"),
     "copying": ("copying", GREY),
     "simulator": ("simulator", INK),
 }
 
+# Colour maps for particle counts, and for differences between counts.
 SMOKE = ListedColormap(mpl.colormaps["bone"](np.linspace(0, 1, 256) ** 0.7), "smoke")
 DIFFERENCE = mpl.colormaps["RdBu_r"]
 
@@ -63,10 +74,49 @@ PLOT_SETTINGS: dict[Any, Any] = {
 }
 
 
+@contextmanager
+def book_style() -> Iterator[None]:
+    """Draw in the book's style, and then give matplotlib the reader's own settings back."""
+    with style.context(["default", PLOT_SETTINGS]):
+        yield
+
+
+class StyledAxes(Axes):
+    """Axes whose drawing methods use the book's style, whenever they are called."""
+
+
+_DRAWING = "plot errorbar axhline axvline axline hlines vlines scatter imshow legend set_title text"
+for _name in _DRAWING.split():
+    setattr(StyledAxes, _name, book_style()(getattr(Axes, _name)))
+
+
 def label(model: str) -> str:
-    """A model's name in the book. Anything else keeps the name it was given."""
+    """A model's name in the book.
+
+    Parameters
+    ----------
+    model : str
+        Its key, such as "V1".
+
+    Returns
+    -------
+    str
+        Its name, such as "recall, V1". An unknown key is returned as it is.
+    """
     return MODELS.get(model, (model, GREY))[0]
 
 
 def colour(model: str) -> str:
+    """The colour that a model has throughout the book.
+
+    Parameters
+    ----------
+    model : str
+        Its key, such as "V1".
+
+    Returns
+    -------
+    str
+        A hexadecimal colour. An unknown key gets grey.
+    """
     return MODELS.get(model, (model, GREY))[1]
