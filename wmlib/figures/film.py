@@ -1,4 +1,9 @@
-"""A film player that needs no kernel and no network: sprite sheets and a small script."""
+"""A film player that needs no kernel and no network.
+
+All the frames go into the page as one image, a sprite sheet, and player.js shows them in turn.
+"""
+
+from __future__ import annotations
 
 import json
 import os
@@ -9,26 +14,40 @@ from typing import Any
 
 import numpy as np
 from matplotlib.colors import Colormap, to_hex
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from PIL import Image
 
+from wmlib.arrays import Array
 from wmlib.errors import unknown
 from wmlib.figures.images import data_uri
 from wmlib.figures.page import Html, flowed
 from wmlib.figures.saving import as_films, coloured, save_film
 from wmlib.figures.style import DIFFERENCE, SMOKE, colour, label
+from wmlib.formats import Record
 
 Films = Mapping[str, ArrayLike]  # panel name -> counts (T, h, w), or uint8 colour (T, h, w, 3)
 
 
 class Player(Html):
+    """A film on the page, which keeps its frames so that it can also be saved."""
+
     scenes: Mapping[str, Films]
     top: float
 
     def save(
         self, path: str | os.PathLike[str], scene: str | None = None, replace: bool = False
     ) -> None:
-        """Write a scene, by default the first, as GIF or MP4."""
+        """Write one scene as a GIF or an MP4 file.
+
+        Parameters
+        ----------
+        path : str or path
+            A name that ends in .gif or .mp4.
+        scene : str, optional
+            Which scene to write. The default is the first.
+        replace : bool
+            Whether a file that is already there may be replaced.
+        """
         if scene is not None and scene not in self.scenes:
             raise unknown("scene", scene, self.scenes)
         save_film(path, self.scenes[scene or next(iter(self.scenes))], self.top, replace)
@@ -41,7 +60,7 @@ def asset(name: str) -> str:
     return f"<{tag}>{' '.join(x for x in lines if not x.startswith('//'))}</{tag}>"
 
 
-def element(name: str, config: Mapping[str, Any], caption: str, poster: str) -> Html:
+def element(name: str, config: Record, caption: str, poster: str) -> Html:
     """A figure that holds the custom element <wm-NAME>, with the script NAME.js that defines it.
 
     `poster` shows where no script runs, as in a notebook that JupyterLab does not yet trust.
@@ -67,7 +86,7 @@ def poster(films: Films, frame: int, top: float, alt: str) -> str:
     )
 
 
-def sprite_sheet(films: Sequence[NDArray[Any]]) -> str:
+def sprite_sheet(films: Sequence[Array]) -> str:
     """One column for each film and one row for each frame. Counts are stored as grey levels."""
     sheet = np.concatenate([film.reshape(-1, *film.shape[2:]) for film in films], axis=1)
     image = Image.fromarray(np.rint(sheet.astype(np.float32)).clip(0, 255).astype(np.uint8))
@@ -77,10 +96,12 @@ def sprite_sheet(films: Sequence[NDArray[Any]]) -> str:
 
 
 def palette(colours: Colormap) -> str:
+    """A colour map as 65 hexadecimal colours in one string, for player.js."""
     return "".join(to_hex(colours(x))[1:] for x in np.linspace(0, 1, 65))
 
 
-def _scene(name: str, films: Films) -> dict[str, Any]:
+def _scene(name: str, films: Films) -> Record:
+    """What player.js needs in order to play one scene."""
     arrays = as_films(films)
     return {
         "name": name,
@@ -102,11 +123,34 @@ def player(
     first: int = 0,
     still: int | None = None,
 ) -> Player:
-    """Films that play in step. Give {panel: frames}, or {scene: {panel: frames}} for a choice.
+    """Films that play side by side, in step.
 
-    `top` is the brightest count. With `difference`, count films can be shown minus the first
-    panel. The scenes are a menu named `choice`, or a `slider`, and open at number `first`.
-    Print shows frame `still`, by default the one a third of the way through.
+    Parameters
+    ----------
+    films : mapping
+        {panel: frames}, or {scene: {panel: frames}} to offer a choice of scenes. Frames are
+        particle counts (T, h, w), or colours from 0 to 255 (T, h, w, 3).
+    caption : str
+        What to look for.
+    alt : str
+        A description for a reader who cannot see it.
+    top : float
+        The count that is drawn brightest.
+    difference : bool
+        Whether the reader may subtract the first panel from the others. Only for counts.
+    choice : str
+        The name of the menu of scenes.
+    slider : bool
+        Whether the scenes are chosen by a slider in place of a menu.
+    first : int
+        The number of the scene that shows at first.
+    still : int, optional
+        The frame that shows in print. The default is a third of the way through.
+
+    Returns
+    -------
+    Player
+        Shown when it ends a cell. Its `save` writes a GIF or an MP4.
     """
     nested = bool(films) and all(isinstance(value, Mapping) for value in films.values())
     scenes: Any = films if nested else {"": films}
@@ -121,12 +165,12 @@ def player(
         "slider": slider,
         "first": first,
     }
-    if len(shown[0]["shape"]) == 3:
+    if len(shown[0]["shape"]) == 3:  # counts, which the script colours itself
         config |= {"top": top, "smoke": palette(SMOKE)}
         if difference and len(shown[0]["panels"]) > 1:
             config["diverging"] = palette(DIFFERENCE)
-    film = Player(
-        element("player", config, caption, poster(list(scenes.values())[first], frame, top, alt))
-    )
-    film.scenes, film.top = scenes, top
+    opening_scene = list(scenes.values())[first]
+    film = Player(element("player", config, caption, poster(opening_scene, frame, top, alt)))
+    film.scenes = scenes
+    film.top = top
     return film

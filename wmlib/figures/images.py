@@ -17,12 +17,13 @@ WAVES = 4  # cosines along a series, which notice values that have changed place
 
 
 def data_uri(image: Image.Image) -> str:
+    """An image as a PNG inside a URL, so that a page needs no other file."""
     stream = io.BytesIO()
     image.save(stream, "PNG")
     return "data:image/png;base64," + base64.b64encode(stream.getvalue()).decode()
 
 
-def _series(axes: Axes) -> Iterator[Any]:
+def _series(axes: Axes) -> Iterator[object]:
     """Everything that is drawn to scale. x and y come apart, or the larger would hide the other."""
     yield from (axes.get_xlim(), axes.get_ylim())
     for line in axes.lines:
@@ -36,14 +37,16 @@ def _series(axes: Axes) -> Iterator[Any]:
     shapes = [c.get_paths() for c in axes.collections if not isinstance(c, PathCollection)]
     shapes.append([p.get_path().transformed(p.get_patch_transform()) for p in axes.patches])
     for paths in shapes:
-        if outlines := [np.asarray(path.vertices).T for path in paths if len(path)]:
+        outlines = [np.asarray(path.vertices).T for path in paths if len(path)]  # each (2, points)
+        if outlines:
             yield from np.concatenate(outlines, axis=1)
             # A thin band or a short bar barely moves its outline, so sizes are series too.
             yield from np.transpose([np.ptp(outline, axis=1) for outline in outlines])
             yield [abs(np.trapezoid(y, x)) for x, y in outlines]
 
 
-def _wording(fig: Figure) -> Iterator[Any]:
+def _wording(fig: Figure) -> Iterator[object]:
+    """Everything in a figure that is not a number: its words, scales, colours and dashes."""
     yield fig.get_supxlabel(), fig.get_supylabel()
     for axes in fig.axes:
         yield axes.get_title(), axes.get_xlabel(), axes.get_ylabel()
@@ -51,9 +54,8 @@ def _wording(fig: Figure) -> Iterator[Any]:
         yield [text.get_text() for text in axes.texts], [x.get_cmap().name for x in axes.images]
         yield [(to_rgba(line.get_color()), line.get_linestyle()) for line in axes.lines]
         ticks = [tick.get_text() for tick in axes.get_xticklabels() + axes.get_yticklabels()]
-        yield [
-            name for name in ticks if name[:1].isalpha()
-        ]  # how many numbers fit is up to the font
+        # Numbered ticks are left out, since how many of them fit is up to the font.
+        yield [name for name in ticks if name[:1].isalpha()]
 
 
 def summary(fig: Figure) -> str:
@@ -65,9 +67,8 @@ def summary(fig: Figure) -> str:
     for series in (series for axes in fig.axes for series in _series(axes)):
         values = np.ma.masked_invalid(np.ma.asarray(series, np.float64)).compressed()
         if len(values):
-            waves = np.cos(
-                np.outer(range(WAVES), np.pi * (np.arange(len(values)) + 0.5) / len(values))
-            )
+            angles = np.pi * (np.arange(len(values)) + 0.5) / len(values)
+            waves = np.cos(np.outer(range(WAVES), angles))
             moments = values.std(), *(waves @ values / len(values))
-            parts.append(" ".join(f"{round(x, 9) + 0.0:.5g}" for x in moments))
+            parts.append(" ".join(f"{round(x, 9) + 0.0:.5g}" for x in moments))  # + 0.0 mends -0
     return ";".join(parts)

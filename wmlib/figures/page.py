@@ -1,5 +1,7 @@
 """Computed prose and tables, which read the same in JupyterLab and on the site."""
 
+from __future__ import annotations
+
 import inspect
 import os
 import pkgutil
@@ -9,7 +11,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from html import escape
 from textwrap import dedent
-from typing import Any
 
 from IPython.display import Markdown, display
 
@@ -39,6 +40,7 @@ def typeset(text: str) -> str:
 
 
 def markup(value: object) -> str:
+    """Any value as HTML. Everything but `Html` is escaped, so that text stays text."""
     return value if isinstance(value, Html) else escape(typeset(str(value)))
 
 
@@ -48,12 +50,24 @@ def flowed(text: str) -> str:
 
 
 def say(text: str) -> None:
-    """Show Markdown. Every result in the book's prose passes through here, as an f-string."""
+    """Show a paragraph. Every result in the book's prose passes through here, as an f-string.
+
+    Parameters
+    ----------
+    text : str
+        Markdown. Its common indentation is removed.
+    """
     display(Markdown(typeset(dedent(text).strip())))
 
 
 def excerpt(name: str) -> None:
-    """Show the source of "module:function", in a way that JupyterLab renders too."""
+    """Show the source of a function or class, in a way that JupyterLab renders too.
+
+    Parameters
+    ----------
+    name : str
+        Its module and its name, as in "wmlib.statistics:mean".
+    """
     display(Markdown(f"```python\n{dedent(inspect.getsource(pkgutil.resolve_name(name)))}```"))
 
 
@@ -77,24 +91,65 @@ def claims() -> Iterator[None]:
 
 
 def badge(text: str, good: bool | None) -> Html:
-    """A verdict. Its colours are inline, since JupyterLab has none of the site's styles."""
+    """A verdict on a coloured ground.
+
+    Parameters
+    ----------
+    text : str
+        The verdict.
+    good : bool or None
+        True for blue, False for orange, and None for grey.
+
+    Returns
+    -------
+    Html
+        A cell for `table`. Its colours are inline, since JupyterLab lacks the site's styles.
+    """
     shade = {True: "#00629b", False: "#a84400", None: "#5f5f5f"}[good]
     return Html(f'<span class="wm-badge" style="color:#fff;background-color:{shade}">{text}</span>')
 
 
 def fold(summary: str, content: Html) -> Html:
-    """Detail that stays closed until the reader opens it."""
+    """Detail that stays closed until the reader opens it.
+
+    Parameters
+    ----------
+    summary : str
+        The line that shows while it is closed.
+    content : Html
+        What it holds, such as a table.
+
+    Returns
+    -------
+    Html
+        Shown when it ends a cell.
+    """
     return Html(f'<details class="wm-fold"><summary>{flowed(summary)}</summary>{content}</details>')
 
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]], caption: str = "") -> Html:
-    """A table with its caption beneath. book.css fits a wide one to a phone."""
+    """A table with its caption beneath.
+
+    Parameters
+    ----------
+    header : sequence
+        The name of each column.
+    rows : sequences
+        The cells of each row. Each is shown as text, unless it is `Html`.
+    caption : str
+        What the table shows.
+
+    Returns
+    -------
+    Html
+        Shown when it ends a cell.
+    """
     head = "".join(f'<th scope="col">{markup(cell)}</th>' for cell in header)
     body = "\n".join(
         "<tr>" + "".join(f"<td>{markup(cell)}</td>" for cell in row) + "</tr>" for row in rows
     )
     note = f'<p class="wm-caption">{flowed(caption)}</p>' if caption else ""
-    kind = "wm-table" + " wm-wide" * (len(header) >= WIDE)
+    kind = "wm-table wm-wide" if len(header) >= WIDE else "wm-table"
     return Html(
         f'<div class="{kind}" tabindex="0" style="--figures:{len(header) - 1}"><table>\n'
         f"<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody></table></div>{note}"
@@ -102,17 +157,47 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]], caption: s
 
 
 def stacked(estimate: Estimate, form: str = ".2f") -> Html:
-    """A table cell: the value, with its interval in small type beneath."""
+    """A table cell: a value, with its interval in small type beneath.
+
+    Parameters
+    ----------
+    estimate : Estimate
+        The value and its interval.
+    form : str
+        How each number is formatted.
+
+    Returns
+    -------
+    Html
+        A cell for `table`.
+    """
     value, _, interval = format(estimate, form).partition(" ")
     return Html(f"{value}<br><small>{interval}</small>")
 
 
 def figures_table(
-    header: Sequence[str], rows: Mapping[str, Sequence[Any]], caption: str, form: str = ".2f"
+    header: Sequence[str], rows: Mapping[str, Sequence[object]], caption: str, form: str = ".2f"
 ) -> Html:
-    """A table with a name for each row. Estimates are stacked, and floats are rounded."""
+    """A table of results, with a name for each row.
 
-    def cell(value: Any) -> Any:
+    Parameters
+    ----------
+    header : sequence of str
+        The name of each column, the first being that of the rows' names.
+    rows : mapping
+        Each row's name and cells. An `Estimate` shows its interval beneath its value.
+    caption : str
+        What the table shows.
+    form : str
+        How estimates and floats are formatted.
+
+    Returns
+    -------
+    Html
+        Shown when it ends a cell.
+    """
+
+    def cell(value: object) -> object:
         if isinstance(value, Estimate):
             return stacked(value, form)
         return format(value, f"z{form}") if isinstance(value, float) else value
