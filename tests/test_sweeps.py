@@ -1,15 +1,16 @@
 import shutil
 from dataclasses import replace
-from importlib import import_module
 
 import pytest
 from click.testing import CliRunner
 
 from tests.programs import contents, copy_of, killed_once, python, wmlib
-from wmbook.experiments import sweeps
+from wmbook.experiments import reproduce, sweeps
+from wmbook.experiments.ball.settings import Settings
 from wmbook.experiments.lattice.rule import TABLE
 from wmbook.experiments.sweeps import Sweep, Weights
 from wmlib import ball, storage, weights
+from wmlib.cli import main
 from wmlib.errors import InputError, RunError
 from wmlib.lattice import trained as rivals
 
@@ -66,7 +67,7 @@ def test_a_damaged_table_is_refused(tmp_path, damage, cause):
 
 def weight_sizes():
     """A job that reads the shipped weights of both worlds."""
-    models = {"ball": ball.Settings().model("objects"), "gas": rivals.load()["network"].module}
+    models = {"ball": Settings().model("objects"), "gas": rivals.load()["network"].module}
     return {
         world: sum(x.abs().sum().item() for x in model.parameters())
         for world, model in models.items()
@@ -99,11 +100,10 @@ def test_a_job_is_run_again_when_the_shipped_weights_change(tmp_path, monkeypatc
 
 
 def test_tables_in_a_new_folder_come_from_the_weights_beside_them(tmp_path, monkeypatch):
-    command = import_module("wmlib.cli.reproduce")
     parts = {"halved": Weights("halved", halved_files, tmp_path, 0), "sizes": SIZES}
-    monkeypatch.setattr(command, "all_parts", lambda: parts)
+    monkeypatch.setattr(reproduce, "all_parts", lambda: parts)
     before = SIZES.run(1)[0].result
-    done = CliRunner().invoke(command.reproduce, ["sizes", "halved", "--out", tmp_path / "out"])
+    done = CliRunner().invoke(main, ["reproduce", "sizes", "halved", "--out", tmp_path / "out"])
     assert done.exit_code == 0, done.output
     after = SIZES.stored(tmp_path / "out")[0].result
     assert after == pytest.approx({world: size / 2 for world, size in before.items()}, rel=1e-3)
@@ -153,14 +153,12 @@ def test_a_killed_sweep_resumes_on_dask_and_writes_the_stored_table(tmp_path, ca
 def test_even_a_cluster_of_one_thread_does_the_work():
     from distributed import LocalCluster, get_worker
 
-    from wmbook.experiments.sweeps import on_dask
-
     def where(x):
         return {"worker": get_worker().address}  # raises anywhere but on a worker
 
     with (
         LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None) as cluster,
-        on_dask(cluster.scheduler_address),
+        reproduce.on_dask(cluster.scheduler_address),
     ):
         rows = Sweep("where", where, SQUARES.configs, 0).run()
     assert all("127.0.0.1" in row.result["worker"] for row in rows)

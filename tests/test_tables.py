@@ -2,8 +2,8 @@
 
 import pytest
 
+from wmbook.experiments.reproduce import all_parts
 from wmbook.experiments.sweeps import Sweep
-from wmlib.cli.reproduce import all_parts
 
 SWEEPS = {name: part for name, part in all_parts().items() if isinstance(part, Sweep)}
 # Cheap rows to compute again. The other tables need training, so only their configs are compared.

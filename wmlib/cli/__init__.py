@@ -6,11 +6,13 @@ from typing import Any
 
 import click
 
-from wmlib.cli import audit, ball, bench, book, lattice, reproduce
+from wmlib.cli import audit, ball, book, lattice
 from wmlib.errors import InputError, RunError
 
 
 class _Commands(click.Group):
+    """Reports our errors in one line, with status 2 for bad input and 1 for unfinished work."""
+
     def main(self, *arguments: Any, **options: Any) -> Any:
         for stream in (sys.stdout, sys.stderr):  # a pipe on Windows has no ′, − or ≥
             if isinstance(stream, io.TextIOWrapper):
@@ -36,7 +38,15 @@ def main() -> None:
     """Has a model trained on pictures learned the world? Run the studies, or build the book."""
 
 
-for module in (audit, ball, bench, book, lattice, reproduce):
-    for command in vars(module).values():
-        if isinstance(command, click.Command):
-            main.add_command(command)
+for command in (
+    audit.audit,
+    audit.compare,
+    audit.export,
+    ball.ball,
+    ball.train,
+    book.bench,
+    book.book,
+    book.reproduce,
+    lattice.lattice,
+):
+    main.add_command(command)

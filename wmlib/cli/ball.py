@@ -1,26 +1,46 @@
 """`wmlib ball` and `wmlib train`."""
 
+from __future__ import annotations
+
 import json
+import math
 import os
 import shlex
 import time
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from wmlib.cli import options
 from wmlib.errors import InputError
 
-SHOWN = {
-    "cold_start_r": "cold start: r",
-    "cold_start_speed_ratio": "cold start: dreamed / true speed",
-    "stalled": "cold start: stalled or lost",
-    "repaint_slope": "repaint slope, 8 frames",
-    "repaint_slope_cold": "repaint slope, 1 frame",
-    "band_error": "error in the held-out band",
-    "horizon": "horizon, capped at 64",
-    "horizon_150": "horizon, capped at 150",
-}
+if TYPE_CHECKING:  # these would slow `--help` down
+    from wmlib.ball.measures.instruments import Instrument
+    from wmlib.formats import Record
+    from wmlib.statistics import Estimate
+
+# The figures that `wmlib ball` prints: the key, its words and its format.
+SHOWN = [
+    ("cold_start_r", "cold start: r", ".3f"),
+    ("cold_start_speed_ratio", "cold start: dreamed / true speed", ".3f"),
+    ("stalled", "cold start: stalled or lost", ".3f"),
+    ("repaint_slope", "repaint slope, 8 frames", ".3f"),
+    ("repaint_slope_cold", "repaint slope, 1 frame", ".3f"),
+    ("band_error", "error in the held-out band", ".3f"),
+    ("horizon", "horizon, capped at 64", ".1f"),
+    ("horizon_150", "horizon, capped at 150", ".1f"),
+]
+
+
+def as_json(figures: Mapping[str, Estimate], episodes: int, seed: int, instrument: str) -> Record:
+    """One model's figures, and how they were made. JSON has no NaN, so that becomes null."""
+    values = {}
+    intervals = {}
+    for key, estimate in figures.items():
+        values[key], *intervals[key] = (x if math.isfinite(x) else None for x in estimate)
+    method = {"instrument": instrument, "episodes": episodes, "seed": seed}
+    return values | {"intervals": intervals} | method
 
 
 @click.command()
@@ -36,15 +56,18 @@ SHOWN = {
 @click.option(
     "--instrument", type=click.Choice(["pixels", "probe"]), default="pixels", show_default=True
 )
-@click.option("--json", "as_json", is_flag=True, help="Print one line of JSON, keyed by model.")
-def ball(names: tuple[str, ...], seed: str, episodes: str, instrument: Any, as_json: bool) -> None:
+@click.option("--json", "wants_json", is_flag=True, help="Print one line of JSON, keyed by model.")
+def ball(
+    names: tuple[str, ...], seed: str, episodes: str, instrument: Instrument, wants_json: bool
+) -> None:
     """Run the causal tests on the ball models, with 95% intervals."""
     from tqdm import tqdm
 
     from wmlib import ball as study
-    from wmlib.ball.measures import causal
+    from wmlib.parameters import Seed, checked, whole
 
-    settings = study.Settings().but(seed=seed, episodes=episodes)
+    seed_number = checked("seed", seed, Seed)
+    count = whole("episodes", episodes, 20, 2000)
     if names:
         models = {name: study.load(name) for name in names}
     else:
@@ -52,17 +75,32 @@ def ball(names: tuple[str, ...], seed: str, episodes: str, instrument: Any, as_j
         models = {name: study.load(study.shipped(name)) for name in defaults}
     results = {}
     for name, model in tqdm(models.items(), "models"):
-        figures = study.causal_tests(model, settings.episodes, settings.seed, instrument)
-        results[name] = causal.as_json(figures, settings.episodes, settings.seed, instrument)
-        if not as_json:
+        figures = study.causal_tests(model, count, seed_number, instrument)
+        results[name] = as_json(figures, count, seed_number, instrument)
+        if not wants_json:
             with tqdm.external_write_mode():
-                click.echo(f"{name} (read by {instrument}, {settings.episodes} episodes)")
-                for key, words in SHOWN.items():
-                    click.echo(
-                        f"  {words:<34}{figures[key]:{'.1f' if 'horizon' in key else '.3f'}}"
-                    )
-    if as_json:
+                click.echo(f"{name} (read by {instrument}, {count} episodes)")
+                for key, words, form in SHOWN:
+                    click.echo(f"  {words:<34}{figures[key]:{form}}")
+    if wants_json:
         click.echo(json.dumps(results))
+
+
+def _command(
+    name: str, agent: bool, seed: int, parameters: dict[str, str], tiny: bool, device: str
+) -> str:
+    """The command that would train these weights again, which is stored with them."""
+    words = ["wmlib", "train", name]
+    if agent:
+        words.append("--agent")
+    words += ["--seed", str(seed)]
+    for pair in parameters.items():
+        words += ["-p", *pair]
+    if tiny:
+        words.append("--tiny")
+    if device != "cpu":
+        words += ["--device", device]
+    return shlex.join(words)
 
 
 @click.command()
@@ -94,8 +132,9 @@ def train(
     from wmlib.ball.models import agents
     from wmlib.ball.models.recipe import FILE, recipe_for
     from wmlib.files import as_path
+    from wmlib.parameters import Seed, checked
 
-    number = study.Settings().but(seed=seed).seed
+    seed_number = checked("seed", seed, Seed)
     usual: Any = agents.DEFAULT if agent else recipe_for(name)
     recipe = (usual.tiny() if tiny else usual).but(**parameters)
     if agent and device != "cpu":
@@ -104,25 +143,22 @@ def train(
     from wmlib.ball.models.agents.agent import holds
 
     training.usable_device(device)
-    world = study.load(name) if agent else None
-    folder = as_path(out or f"trained/{as_path(name).name}{'-agent' * agent}-seed{number}")
-    words = [word for pair in parameters.items() for word in ("-p", *pair)]
-    words += ["--tiny"] * tiny + ["--device", device] * (device != "cpu")
+    model = study.load(name) if agent else None
+    suffix = "-agent" if agent else ""
+    folder = as_path(out or f"trained/{as_path(name).name}{suffix}-seed{seed_number}")
     start = time.monotonic()
     # An agent may join its own model. Anywhere else, the model's file is written too.
-    joins_its_model = world is not None and holds(folder, world)
+    joins_its_model = model is not None and holds(folder, model)
     guarded = agents.FILE if joins_its_model else FILE
     with training.reserved(folder / guarded, replace=force) as checkpoints:
         result = (
-            study.train_agent(world, number, recipe)
-            if world
-            else training.train(recipe, number, device, checkpoints)
+            study.train_agent(model, seed_number, recipe)
+            if model
+            else training.train(recipe, seed_number, device, checkpoints)
         )
-        result.command = shlex.join(
-            ["wmlib", "train", name, *["--agent"] * agent, "--seed", str(number), *words]
-        )
-        if world is not None and not joins_its_model:
-            world.save(folder)
+        result.command = _command(name, agent, seed_number, parameters, tiny, device)
+        if model is not None and not joins_its_model:
+            model.save(folder)
         result.save(folder)
     here = os.path.join(".", folder)  # noqa: PTH118
     use = f"ball.load_agent({here!r})" if agent else f"wmlib ball --model {shlex.quote(here)}"

@@ -1,4 +1,4 @@
-"""`wmlib book`."""
+"""`wmlib book`, `reproduce` and `bench`. Their work is done by the book's own package, wmbook."""
 
 from pathlib import Path
 
@@ -33,3 +33,43 @@ def book(
         site.update(chapters)
     else:
         click.echo(site.build(chapters, parameters, out or Path("_build")) / "index.html")
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option(
+    "--list", "only_list", is_flag=True, help="Only list the parts, with estimated times."
+)
+@click.option(
+    "--out",
+    metavar="DIR",
+    help="Write to this new or empty folder, and leave the package as it is. Needed outside git.",
+)
+@click.option("--dask", metavar="ADDRESS", help="Run on this Dask scheduler, or on `local`.")
+def reproduce(names: tuple[str, ...], only_list: bool, out: str | None, dask: str | None) -> None:
+    """Regenerate the shipped weights and stored tables, or only those named.
+
+    A name may also be a prefix, such as `ball`. An interrupted run resumes.
+    """
+    from wmbook.experiments import reproduce as work
+
+    parts = work.chosen_parts(names)
+    if only_list:
+        click.echo(work.estimates(parts))
+    else:
+        work.reproduce(parts, out, dask)
+
+
+@click.command()
+@click.argument("groups", nargs=-1, metavar="[GROUP]...")
+@click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each timing.")
+def bench(groups: tuple[str, ...], as_json: bool) -> None:
+    """Time each feature beside its baseline.
+
+    The groups are gas, study, rivals, inference, interfaces, box, dreams, games, audits, training,
+    book and tests. With no GROUP, all but `tests` are run, which takes about a quarter of an hour.
+    """
+    from wmbook.bench.groups import lines
+
+    for line in lines(groups, as_json):
+        click.echo(line)

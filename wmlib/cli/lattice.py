@@ -12,13 +12,16 @@ MAX_SEEDS = 10_000
 
 
 def _seed_range(text: str) -> range:
+    """The seeds that "3" or "0-9" stands for."""
     match = re.fullmatch(r"\s*(\d{1,15})\s*(?:[-–]\s*(\d{1,15})\s*)?", text)
-    seeds = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
-    if not 0 < len(seeds) <= MAX_SEEDS:
-        raise InputError(
-            f"--seeds must be a rising range such as 0-9, of at most {MAX_SEEDS:,} (got {text!r})."
-        )
-    return seeds
+    if match:
+        first = int(match[1])
+        last = int(match[2] or first)
+        if first <= last < first + MAX_SEEDS:
+            return range(first, last + 1)
+    raise InputError(
+        f"--seeds must be a rising range such as 0-9, of at most {MAX_SEEDS:,} (got {text!r})."
+    )
 
 
 @click.command()
@@ -31,10 +34,10 @@ def lattice(seed: str | None, seeds: str | None, parameters: dict[str, str], as_
 
     The parameters are videos (200), size (128), frames (30) and block (4).
     """
-    ways = [way for way in (seed, seeds, parameters.pop("seed", None)) if way is not None]
-    if len(ways) > 1:
+    given = [text for text in (seed, seeds, parameters.pop("seed", None)) if text is not None]
+    if len(given) > 1:
         raise InputError("Give only one of --seed, --seeds and -p seed.")
-    chosen = _seed_range(seeds) if seeds is not None else ways or ["0"]
+    chosen = _seed_range(seeds) if seeds is not None else given or ["0"]
     from tqdm import tqdm
 
     from wmlib.lattice import Settings

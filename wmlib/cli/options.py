@@ -18,6 +18,7 @@ def _as_mapping(
 
 
 def pairs(*names: str, help: str) -> Any:
+    """An option that takes a name and a value, may be repeated, and gives a dict."""
     return click.option(
         *names, nargs=2, multiple=True, metavar="NAME VALUE", callback=_as_mapping, help=help
     )

@@ -1,14 +1,16 @@
 """Long experiments as lists of independent jobs: run in parallel, resumed, stored as text."""
 
+from __future__ import annotations
+
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from wmlib.errors import InputError, RunError, unknown
@@ -30,7 +32,21 @@ class Row:
 
 @dataclass(frozen=True)
 class Sweep:
-    """`measure(**config)` for each config. Configs and results are plain JSON values."""
+    """A long experiment: one function, called once for each of many configurations.
+
+    Parameters
+    ----------
+    name : str
+        Of its table, and of its part in `wmlib reproduce`.
+    measure : function
+        One job. It is called as `measure(**config)`, and returns plain JSON values.
+    configs : sequence of dict
+        The arguments of each job, as plain JSON values.
+    minutes : float
+        Roughly how long all the jobs take on two cores.
+    folder : Path
+        Where its table ships.
+    """
 
     name: str
     measure: Callable[..., Record]
@@ -74,13 +90,26 @@ class Sweep:
         write_atomically((folder or self.folder) / f"{self.name}.jsonl", text)
 
     def stored(self, folder: Path | None = None) -> list[Row]:
-        """The rows that `wmlib reproduce` wrote."""
+        """Read the table that `wmlib reproduce` wrote.
+
+        Parameters
+        ----------
+        folder : Path, optional
+            Where to look. The default is the shipped table.
+
+        Returns
+        -------
+        list of Row
+            Each job's `config` and `result`.
+        """
         path = (folder or self.folder) / f"{self.name}.jsonl"
         remedy = f"Run `wmlib reproduce {self.name}` to write it again."
         try:
             header, *lines = map(json.loads, path.read_text("utf-8").splitlines())
-            if (version := header["format"]) <= FORMAT:
-                count, rows = header["rows"], [Row(**x) for x in lines]
+            version = header["format"]
+            if version <= FORMAT:
+                count = header["rows"]
+                rows = [Row(**line) for line in lines]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"The table {path} cannot be read ({error}). {remedy}") from None
         if version > FORMAT:
@@ -103,32 +132,6 @@ class Weights:
         """Write every file, once all are made. The jobs may be running on another machine."""
         for path, content in self.train(workers).items():
             write_atomically((folder or self.folder) / path, content)
-
-
-@contextmanager
-def on_dask(address: str) -> Iterator[None]:
-    """Send sweeps to the Dask scheduler at `address`, or to a new cluster if it is "local"."""
-    try:
-        import dask
-        from distributed import Client
-    except ImportError:
-        raise InputError('Dask is an extra: run `pip install ".[dask]"` in the checkout.') from None
-    from joblib._dask import DaskDistributedBackend
-
-    class Cluster(DaskDistributedBackend):  # type: ignore[misc]
-        def effective_n_jobs(self, n_jobs: int) -> int:
-            # Told of a single thread, joblib would run the jobs here and not on the cluster.
-            return max(2, super().effective_n_jobs(n_jobs))
-
-    try:
-        local = {"n_workers": cpu_count(), "threads_per_worker": 1, "dashboard_address": None}
-        # Dask's eager trimming of the heap makes every large array cost fresh pages.
-        with dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}):
-            client = Client(**local) if address == "local" else Client(address, timeout=10)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answered at {address!r} ({error}).") from None
-    with client, parallel_config(Cluster(client=client)):
-        yield
 
 
 @cache
@@ -169,23 +172,69 @@ def as_record(figures: Mapping[str, Any]) -> Record:
 
 
 class Table:
-    """The stored rows of a sweep, by label and key."""
+    """The stored results of a sweep whose rows have a label and a seed.
 
-    def __init__(self, sweep: Sweep, **only: Any) -> None:
-        """`only` keeps the rows whose configs hold those values."""
+    Parameters
+    ----------
+    sweep : Sweep
+        Whose shipped table is read.
+    **only
+        Keeps the rows whose configs hold these values.
+    """
+
+    def __init__(self, sweep: Sweep, **only: object) -> None:
         self.rows = [row for row in sweep.stored() if only.items() <= row.config.items()]
 
     def values(self, label: str, key: str) -> list[Any]:
-        """What each seed stored, in order."""
+        """One result, as each seed stored it.
+
+        Parameters
+        ----------
+        label : str
+            Which rows to read, such as the name of a model.
+        key : str
+            Which of their results to read.
+
+        Returns
+        -------
+        list
+            One value for each seed, in order.
+        """
         found = [row.result[key] for row in self.rows if row.config["label"] == label]
         if not found:
             raise unknown("label", label, {row.config["label"]: None for row in self.rows})
         return found
 
     def seeds(self, label: str, key: str) -> list[Estimate]:
-        """Each seed's figure, with its interval over test episodes."""
+        """One result, for each seed.
+
+        Parameters
+        ----------
+        label : str
+            Which rows to read, such as the name of a model.
+        key : str
+            Which of their results to read.
+
+        Returns
+        -------
+        list of Estimate
+            Each seed's figure, with its interval over test episodes.
+        """
         return [Estimate(*value) for value in self.values(label, key)]
 
     def mean(self, label: str, key: str) -> Estimate:
-        """The mean of the seeds, with its interval over seeds."""
+        """One result, as the mean of the seeds.
+
+        Parameters
+        ----------
+        label : str
+            Which rows to read, such as the name of a model.
+        key : str
+            Which of their results to read.
+
+        Returns
+        -------
+        Estimate
+            The mean, with Student's interval over seeds.
+        """
         return mean([estimate.value for estimate in self.seeds(label, key)])
