@@ -1,4 +1,4 @@
-"""Whatever a caller holds numbers in, as a NumPy array."""
+"""Short names for kinds of array, and turning a caller's lists and tensors into arrays."""
 
 from typing import Any
 
@@ -23,7 +23,10 @@ def as_numpy(value: Any) -> Array:
 
 
 def as_numbers(name: str, value: Any, kinds: str = "iuf") -> Array:
-    """`value` as an array of one of NumPy's `kinds`, or an error that names the argument."""
+    """`value` as an array, or an error that calls it `name`.
+
+    `kinds` holds NumPy's letters for the types allowed: signed and unsigned integers, and floats.
+    """
     try:
         array = as_numpy(value)
     except (TypeError, ValueError, RuntimeError) as error:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from importlib import import_module
-from typing import Any
+from types import ModuleType
 
 
 class InputError(ValueError):
@@ -28,11 +27,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")
 
 
-def video_library() -> Any:
-    """PyAV, which only MP4 files need."""
+def video_library() -> ModuleType:
+    """PyAV, which only MP4 files need, or an error that says how to install it."""
     try:
-        return import_module("av")
+        import av
     except ImportError:
         raise InputError(
             'MP4 needs an extra: run `pip install ".[video]"` in the checkout.'
         ) from None
+    return av

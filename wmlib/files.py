@@ -7,7 +7,6 @@ import sys
 import uuid
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -32,7 +31,10 @@ def make_folder(folder: Path) -> None:
 
 
 def is_foreign(path: Path, mark: bytes, offset: int = 0) -> bool:
-    """Whether something is at `path` that lacks the mark that our files of its kind carry."""
+    """Whether `path` holds something that we did not write, and so must not replace.
+
+    Our own files of that kind have the bytes `mark`, starting `offset` bytes in.
+    """
     if not path.is_file():
         return os.path.lexists(path)
     with path.open("rb") as file:
@@ -57,7 +59,7 @@ def cache_folder() -> Path:
     return as_path(os.environ.get("WMLIB_CACHE") or user_cache_path("wmlib"))
 
 
-def digest(*parts: Any) -> str:
+def digest(*parts: object) -> str:
     """A short key for files' contents and for JSON values."""
     plain = [
         hashlib.sha256(part.read_bytes()).hexdigest() if isinstance(part, Path) else part
@@ -69,5 +71,9 @@ def digest(*parts: Any) -> str:
 @cache
 def source_digest(*modules: str) -> str:
     """A key for the whole library and for other `modules`, so that no cache outlives an edit."""
-    others = (getattr(sys.modules.get(name), "__file__", None) for name in modules)
-    return digest(*sorted(PACKAGE.rglob("*.py")), *(Path(file) for file in others if file))
+    files = sorted(PACKAGE.rglob("*.py"))
+    for name in modules:
+        file = getattr(sys.modules.get(name), "__file__", None)  # a notebook has none
+        if file:
+            files.append(Path(file))
+    return digest(*files)

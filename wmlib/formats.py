@@ -1,20 +1,22 @@
-"""How what was stored in format 1 is read as today's format.
+"""The version of our stored weights and tables, and how files of version 1 are read.
 
-Format 1 left part of each recipe in the code. The values here are those of its release, so they
-must never follow a change of default.
+A recipe is the set of settings that a model was trained with. Version 1 stored only some of them,
+and left the rest in the code. The values here fill those in. They are the values of that release,
+so they must never follow a change of default.
 """
 
 from typing import Any
 
-Record = dict[str, Any]
+Record = dict[str, Any]  # a JSON object
 FORMAT = 2  # of weights and of tables
 
 # fmt: off
-_DESCENT = {"thinnest": 12, "momentum": 0.9, "clip": 1.0}
-_BALL = _DESCENT | {
+_OPTIMISER = {"thinnest": 12, "momentum": 0.9, "clip": 1.0}
+_BALL = _OPTIMISER | {
     "optimiser": "muon", "second_momentum": 0.99, "warm_up_steps": 50, "vision_batch": 16,
 }
-_GAS = _DESCENT | {"optimiser": "adam", "backward": False}
+_GAS = _OPTIMISER | {"optimiser": "adam", "backward": False}
+# Architecture -> the settings that version 1 did not store.
 _UNSTATED: dict[str, Record] = {
     "rnn": _BALL | {
         "vision_rate": 4e-3, "dynamics_batch": 1024, "dynamics_rate": 1.5e-2, "free_nats": 0.5,
@@ -45,13 +47,17 @@ def _recipe(old: Record) -> Record:
 
 
 def upgraded(old: Record, table: str = "") -> Record:
-    """The notes of a weights file, or the config of a row of `table`."""
-    if table == "lattice_descent":
+    """The notes of a weights file of version 1, or the config of a row of `table`, as version 2."""
+    if table == "lattice_descent":  # there, the whole config was a recipe
         return _recipe(old)
     new = {name: value for name, value in old.items() if name not in ("design", "configs")}
-    if recipe := old.get("recipe") or old.get("design"):
+    recipe = old.get("recipe") or old.get("design")
+    if recipe:
         new["recipe"] = _recipe(recipe)
-    if "configs" in old:  # a backward twin was known by its name alone
-        pairs = old["configs"].items()
-        new["recipes"] = {name: _recipe(x) | {"backward": name[-1] == "b"} for name, x in pairs}
+    if "configs" in old:
+        # A network that was trained on reversed videos was marked only by a final "b".
+        new["recipes"] = {
+            name: _recipe(config) | {"backward": name.endswith("b")}
+            for name, config in old["configs"].items()
+        }
     return new

@@ -1,4 +1,8 @@
-"""Muon for weight matrices and Adam for the rest, which needs far fewer steps than Adam alone."""
+"""The optimiser that trains every network: Muon for weight matrices, and Adam for the rest.
+
+Muon is gradient descent with momentum, in which each matrix's update is first made nearly
+orthogonal. Our small networks need far fewer steps with it than with Adam alone.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +17,8 @@ def orthogonalise(matrix: Tensor) -> Tensor:
     x = x / (x.norm() + 1e-12)
     for _ in range(5):
         gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+        polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)  # b G + c G²
+        x = torch.addmm(x, polynomial, x, beta=3.4445)  # a X + (b G + c G²) X
     return x.T if tall else x
 
 
@@ -23,13 +28,18 @@ class Optimiser:
     def __init__(
         self, module: nn.Module, recipe: OptimiserSettings, precision: torch.dtype
     ) -> None:
-        self.recipe, self.precision, muon = recipe, precision, recipe.optimiser == "muon"
+        self.recipe = recipe
+        self.precision = precision
+        muon = recipe.optimiser == "muon"
         self.matrices: list[Tensor] = []
         self.others: list[Tensor] = []
         self.weights = list(module.parameters())
         for weight in self.weights:
             wide = weight.ndim > 1 and min(len(weight), weight[0].numel()) >= recipe.thinnest
-            (self.matrices if muon and wide else self.others).append(weight)
+            if muon and wide:
+                self.matrices.append(weight)
+            else:
+                self.others.append(weight)
         self.momenta = [torch.zeros_like(weight) for weight in self.matrices]
         betas = recipe.momentum, recipe.second_momentum
         self.adam = torch.optim.Adam(self.others, betas=betas, fused=muon)
@@ -55,6 +65,8 @@ class Optimiser:
             if weight.grad is None:
                 continue
             kept = self.recipe.momentum
-            ahead = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - kept), kept)
+            momentum.lerp_(weight.grad, 1 - kept)
+            ahead = weight.grad.lerp(momentum, kept)  # Nesterov's look-ahead
             update = orthogonalise(ahead.to(self.precision).flatten(1))
+            # This factor gives the update about the size that Adam's would have.
             weight.sub_(update.reshape(weight.shape), alpha=0.2 * rate * max(update.shape) ** 0.5)

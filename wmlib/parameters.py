@@ -4,8 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import cache, wraps
-from inspect import signature
-from typing import Annotated, Any, Literal, ParamSpec, Self, TypeVar, get_origin
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any, Literal, ParamSpec, Protocol, Self, TypeVar, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -26,6 +26,7 @@ def _as_number(value: Any) -> Any:
     return value
 
 
+# Types that carry their own ranges. `checked`, `validated` and `Parameters` enforce them.
 Whole = Annotated[int, BeforeValidator(_as_number)]
 Count = Annotated[Whole, Field(ge=1)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
@@ -39,6 +40,7 @@ Result = TypeVar("Result")
 
 
 def _explain(error: ValidationError, subject: str = "") -> InputError:
+    """Pydantic's error as one sentence. `subject` names the value, if it is not a named field."""
     causes = []
     for problem in error.errors():
         cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
@@ -58,20 +60,24 @@ def checked(name: str, value: Any, kind: Any) -> Any:
         raise _explain(error, name) from None
 
 
-def whole(name: str, value: Any, low: int, high: int) -> int:
-    """`value` as an int from `low` to `high`."""
+def whole(name: str, value: object, low: int, high: int) -> int:
+    """`value` as an int from `low` to `high`, or an error that names the argument."""
     with suppress(ValidationError):
-        if low <= (number := _adapter(Whole).validate_python(value)) <= high:
+        number = _adapter(Whole).validate_python(value)
+        if low <= number <= high:
             return number
     raise InputError(f"{name} must be a whole number from {low:,} to {high:,} (got {value!r}).")
 
 
 def validated(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Check the arguments of a public call whose types are ranges, choices or our own classes."""
+    """Check a public function's arguments against their annotations, on every call.
+
+    An argument is checked if its type is a range such as `Seed`, a `Literal`, or a class of ours.
+    """
     names = list(signature(function).parameters)
 
     @cache
-    def type_of(name: str) -> object:
+    def type_of(name: str) -> Any:
         annotation = function.__annotations__.get(name)
         with suppress(NameError):  # a type that is imported only for mypy is not checked
             return eval(annotation, function.__globals__) if type(annotation) is str else annotation
@@ -81,7 +87,8 @@ def validated(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
         kind = type_of(name)
         if get_origin(kind) in (Annotated, Literal):
             return checked(name, value, kind)
-        if isinstance(kind, type) and kind.__module__.startswith("wmlib"):
+        ours = isinstance(kind, type) and kind.__module__.startswith("wmlib")
+        if ours and Protocol not in kind.__bases__:
             expect(name, value, kind)
         return value
 
@@ -99,7 +106,17 @@ class Parameters(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    def __init__(self, /, **values: Any) -> None:
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: object) -> None:
+        """Show only names and defaults under Shift-Tab, where pydantic would show its checks."""
+        cls.__signature__ = Signature(
+            [
+                Parameter(name, Parameter.KEYWORD_ONLY, default=field.default)
+                for name, field in cls.model_fields.items()
+            ]
+        )
+
+    def __init__(self, /, **values: object) -> None:
         for name in values:
             if name not in type(self).model_fields:
                 raise unknown("parameter", name, type(self).model_fields)
@@ -108,13 +125,24 @@ class Parameters(BaseModel):
         except ValidationError as error:
             raise _explain(error) from None
 
-    def but(self, **changes: Any) -> Self:
-        """These settings with some changed, and checked."""
+    def but(self, **changes: object) -> Self:
+        """A copy of these settings with some changed.
+
+        Parameters
+        ----------
+        **changes
+            New values, by name. They are checked as the first ones were.
+
+        Returns
+        -------
+        Parameters
+            New settings of the same class.
+        """
         return type(self)(**self.model_dump() | changes)
 
 
 class OptimiserSettings(Parameters):
-    """What every recipe says about its optimiser."""
+    """The optimiser's settings, which are part of the settings of every trained model."""
 
     optimiser: Optimisers = "muon"  # Muon takes the matrices, and Adam the rest
     thinnest: Size = 12  # a thinner matrix gains nothing from Muon

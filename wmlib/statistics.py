@@ -1,10 +1,11 @@
 """A number with its 95% interval, over independent runs, episodes or seeds."""
 
+from __future__ import annotations
+
 import re
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +17,15 @@ from wmlib.errors import InputError
 
 @dataclass(frozen=True, order=True)
 class Estimate:
-    """A measured value and its 95% interval. Format it like a float: f"{estimate:.2f}"."""
+    """A measured value and its 95% interval. Format it like a float: f"{estimate:.2f}".
+
+    Attributes
+    ----------
+    value : float
+        What was measured.
+    low, high : float
+        The ends of the interval, or NaN if there were too few runs for one.
+    """
 
     value: float
     low: float
@@ -32,11 +41,29 @@ class Estimate:
         return f"{value} [{low}, {high}]"
 
 
-def bootstrap(statistic: Callable[..., Any], *samples: Any, resamples: int = 1000) -> Estimate:
-    """`statistic(*samples)` with a percentile interval. Row i of every sample is episode i."""
+def bootstrap(
+    statistic: Callable[..., float | np.floating], *samples: ArrayLike, resamples: int = 1000
+) -> Estimate:
+    """A statistic of some episodes, with the interval that resampling those episodes gives.
+
+    Parameters
+    ----------
+    statistic : function
+        Takes one array for each sample, and returns a number.
+    *samples : arrays
+        Row i of every sample belongs to episode i.
+    resamples : int
+        How many times the episodes are drawn again, with replacement and from a fixed seed.
+
+    Returns
+    -------
+    Estimate
+        `statistic(*samples)`, with the 2.5th and 97.5th percentiles of its resampled values.
+    """
     from scipy import stats  # half a second, which most chapters need not spend
 
-    arrays, count = [np.asarray(sample) for sample in samples], len(samples[0])
+    arrays = [np.asarray(sample) for sample in samples]
+    count = len(arrays[0])
     if count < 2:  # resampling one episode would claim certainty
         return Estimate(float(statistic(*arrays)) if count else np.nan, np.nan, np.nan)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # empty resamples
@@ -51,19 +78,43 @@ def bootstrap(statistic: Callable[..., Any], *samples: Any, resamples: int = 100
         return Estimate(float(statistic(*arrays)), float(low), float(high))
 
 
-def margin(runs: Array) -> Any:
-    """Half the width of Student's interval for the mean along the first axis."""
+def margin(runs: Array) -> Floats:
+    """Half the width of Student's 95% interval for a mean.
+
+    Parameters
+    ----------
+    runs : array
+        Independent runs along the first axis.
+
+    Returns
+    -------
+    array
+        The half-width, with the shape of one run.
+    """
     return special.stdtrit(len(runs) - 1, 0.975) * runs.std(axis=0, ddof=1) / np.sqrt(len(runs))
 
 
 def mean(values: ArrayLike) -> Estimate:
-    """A mean with Student's interval, or a share if `values` are Booleans or integers 0 and 1."""
+    """The mean of independent runs, with its interval.
+
+    Parameters
+    ----------
+    values : array of shape (runs,)
+        Two or more finite numbers.
+
+    Returns
+    -------
+    Estimate
+        The mean with Student's interval. Booleans, and integers that are all 0 or 1, get the
+        interval of `share`.
+    """
     runs = np.asarray(values)
     if runs.ndim != 1 or len(runs) < 2 or not np.isfinite(runs).all():
         raise InputError(f"An interval needs a list of two or more finite values (got {runs}).")
     if runs.dtype.kind in "biu" and np.isin(runs, (0, 1)).all():
         return share(runs)
-    value, half = float(runs.mean(dtype=float)), float(margin(runs.astype(float)))
+    value = float(runs.mean(dtype=float))
+    half = float(margin(runs.astype(float)))
     return Estimate(value, value - half, value + half)
 
 
@@ -123,29 +174,78 @@ def proportion(successes: ArrayLike, trials: ArrayLike) -> Estimate:
 
 def mean_share(shares: Floats) -> Estimate:
     """The mean of each episode's own share, with Wilson's interval. An episode is one trial."""
-    value, prior = float(np.mean(shares)), special.ndtri(0.975) ** 2 / len(shares)
-    centre, half = value + prior / 2, np.sqrt(prior * value * (1 - value) + prior**2 / 4)
-    low, high = (float(end / (1 + prior)) for end in (centre - half, centre + half))
-    return Estimate(value, low if value > 0 else 0.0, high if value < 1 else 1.0)
+    value = float(np.mean(shares))
+    weight = special.ndtri(0.975) ** 2 / len(shares)  # how far the centre is drawn towards a half
+    centre = value + weight / 2
+    half = np.sqrt(weight * value * (1 - value) + weight**2 / 4)
+    low = float((centre - half) / (1 + weight)) if value > 0 else 0.0
+    high = float((centre + half) / (1 + weight)) if value < 1 else 1.0
+    return Estimate(value, low, high)
 
 
 def in_words(values: ArrayLike, form: str = ".2f") -> str:
-    """A mean or share with its interval and sample size, for prose."""
+    """A mean with its interval and sample size, for prose.
+
+    Parameters
+    ----------
+    values : array of shape (runs,)
+        As for `mean`.
+    form : str
+        How each number is formatted.
+
+    Returns
+    -------
+    str
+        Such as "0.91 (95% interval 0.88 to 0.94, n = 20)".
+    """
     value, low, high = (format(x, form).replace("-", "−") for x in mean(values))
     return f"{value} (95% interval {low} to {high}, n\u00a0=\u00a0{np.size(values)})"
 
 
 def slope(x: Floats, y: Floats) -> float:
-    """The least-squares slope of y on x, or 0 if x never varies."""
+    """The least-squares slope of y on x.
+
+    Parameters
+    ----------
+    x, y : arrays of shape (n,)
+        Paired values.
+
+    Returns
+    -------
+    float
+        The slope, or 0 if x never varies.
+    """
     spread = x - x.mean()
     return float(spread @ y / (spread @ spread)) if np.ptp(x) > 1e-12 else 0.0
 
 
 def correlation(x: Floats, y: Floats) -> float:
-    """Pearson's r, or 0 if either side never varies: a frozen ball follows nothing."""
+    """Pearson's correlation of x and y.
+
+    Parameters
+    ----------
+    x, y : arrays of shape (n,)
+        Paired values.
+
+    Returns
+    -------
+    float
+        From -1 to 1. It is 0 if either side never varies: a frozen ball follows nothing.
+    """
     return slope(x, y) * float(x.std() / y.std()) if np.ptp(y) > 1e-12 else 0.0
 
 
 def ratio(above: Array, below: Array) -> float:
-    """The ratio of two totals."""
+    """The ratio of two totals.
+
+    Parameters
+    ----------
+    above, below : arrays
+        What is summed for the numerator, and for the denominator.
+
+    Returns
+    -------
+    float
+        The first sum divided by the second.
+    """
     return float(above.sum() / below.sum())

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -12,39 +11,42 @@ from torch import Tensor
 
 from wmlib.errors import InputError
 from wmlib.files import is_foreign, write_atomically
-from wmlib.formats import FORMAT, upgraded
+from wmlib.formats import FORMAT, Record, upgraded
 
 MOST_BYTES = 100_000_000
-MARK, MARK_OFFSET = b'{"__metadata__":{"wmlib"', 8  # still there in a file that was cut short
+MARK = b'{"__metadata__":{"wmlib"'  # how our files begin, even one that was cut short
+MARK_OFFSET = 8  # safetensors first gives the length of its header
 
 
-def checksum(tensors: dict[str, Tensor], notes: dict[str, Any]) -> str:
+def checksum(tensors: dict[str, Tensor], notes: Record) -> str:
+    """A digest of the tensors and notes, by which damage to a file is noticed."""
     digest = hashlib.sha256(json.dumps(notes, sort_keys=True).encode())
     for name in sorted(tensors):
-        digest.update(name.encode() + tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes())
+        raw = tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes()
+        digest.update(name.encode() + raw)
     return digest.hexdigest()
 
 
-def pack(tensors: dict[str, Tensor], notes: dict[str, Any]) -> bytes:
-    """The contents of a file."""
+def pack(tensors: dict[str, Tensor], notes: Record) -> bytes:
+    """The bytes of a file that holds these tensors, and `notes` on how they were made."""
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     header = {"format": FORMAT, "notes": notes, "sha256": checksum(plain, notes)}
     # One entry, because safetensors writes several in no fixed order.
     return save(plain, {"wmlib": json.dumps(header)})
 
 
-def write(path: Path, tensors: dict[str, Tensor], notes: dict[str, Any]) -> None:
+def write(path: Path, tensors: dict[str, Tensor], notes: Record) -> None:
     """Write in one step, so that an interruption leaves any old file whole."""
     write_atomically(path, pack(tensors, notes))
 
 
 def check_replaceable(path: Path) -> None:
-    """Other libraries give their weights the same names as ours."""
+    """Refuse to replace a file that we did not write: other libraries use the same file names."""
     if is_foreign(path, MARK, MARK_OFFSET):
         raise InputError(f"wmlib did not write {path}, so will not replace it. Use another folder.")
 
 
-def read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+def read(path: Path) -> tuple[dict[str, Tensor], Record]:
     """The tensors and notes that `write` was given."""
     try:
         if path.stat().st_size > MOST_BYTES:

@@ -1,4 +1,8 @@
-"""Splitting work over threads. The kernels release the GIL, and no result depends on the split."""
+"""Splitting work over threads.
+
+Our compiled loops release Python's global lock, so threads run them side by side. No result
+depends on how the work was split.
+"""
 
 import os
 import threading
@@ -14,23 +18,25 @@ T = TypeVar("T")
 
 # Handing work to a thread costs about as much as touching this many bytes.
 WORTH_A_THREAD = 2**21
-_inside = threading.local()
+_inside = threading.local()  # `.task` is true on a thread that is running one of our tasks
 
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool a process, because a forked child inherits no threads."""
+    """The pool of the process with this id, since a forked child inherits no threads."""
     return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)
 
 
 def thread_count() -> int:
-    """How many threads a task may use from here: one inside another task, or the user's limit."""
+    """How many threads may be used: one inside a task, and otherwise up to OMP_NUM_THREADS."""
     if getattr(_inside, "task", False):
         return 1
     # Not numba.get_num_threads(), which starts OpenMP and so lifts torch's limit.
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     most = numba.config.NUMBA_NUM_THREADS
-    return min(most, int(limit) or most) if limit.isdecimal() else most
+    if limit.isdecimal() and int(limit) > 0:
+        return min(most, int(limit))
+    return most
 
 
 def in_parallel(task: Callable[[slice], T], count: int, work: float) -> list[T]:
@@ -56,7 +62,7 @@ def in_order(task: Callable[[S], T], items: Sequence[S], most: int) -> Iterator[
 
 
 def alone(task: Callable[[S], T], item: S) -> T:
-    """`task(item)`, on this thread only."""
+    """Run `task(item)`, and let it start no threads of its own, which would only compete."""
     _inside.task = True
     try:
         return task(item)

@@ -1,5 +1,7 @@
 """The one training loop. It shows progress, and resumes exactly where it was stopped."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
@@ -22,6 +24,7 @@ from wmlib.parameters import OptimiserSettings
 # A step's random numbers and the share of the schedule that is done -> that step's loss.
 Loss = Callable[[np.random.Generator, float], Tensor]
 CHECKPOINT_SECONDS = 10.0
+RANDOM_FUNCTIONS = ("rand", "randn", "randint", "randperm")
 
 
 class Seeded(TorchFunctionMode):
@@ -31,13 +34,9 @@ class Seeded(TorchFunctionMode):
         self.generator = torch.Generator().manual_seed(seed)
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name, options = getattr(func, "__name__", ""), kwargs or {}
-        if name.endswith(("uniform_", "normal_")) or name in (
-            "rand",
-            "randn",
-            "randint",
-            "randperm",
-        ):
+        name = getattr(func, "__name__", "")
+        options = kwargs or {}
+        if name.endswith(("uniform_", "normal_")) or name in RANDOM_FUNCTIONS:
             options = options | {"generator": options.get("generator") or self.generator}
         return func(*args, **options)
 
@@ -49,14 +48,14 @@ def decaying_rate(rate: float, steps: int, warm_up: int = 1) -> list[float]:
 
 @dataclass(frozen=True)
 class Stage:
-    """One run of the loop."""
+    """One run of the training loop. A model with two networks is trained in two stages."""
 
-    label: str
+    label: str  # for the progress bar
     recipe: OptimiserSettings
-    rates: Sequence[float]  # one for each step
+    rates: Sequence[float]  # the learning rate of each step
     seed: int = 0
     device: str | torch.device = "cpu"
-    checkpoint: Path | None = None
+    checkpoint: Path | None = None  # where progress is saved, if anywhere
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """An array on this stage's device."""
@@ -69,9 +68,10 @@ class Stage:
     @property
     def precision(self) -> torch.dtype:
         """bfloat16 on a CPU that has it. On a GPU, autocast would run an LSTM in float16."""
-        wide = str(self.device) == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
-        native = wide and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-        return torch.bfloat16 if native else torch.float32
+        avx512 = str(self.device) == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        if avx512 and torch.cpu._is_avx512_bf16_supported():
+            return torch.bfloat16
+        return torch.float32
 
     def fast(self) -> torch.autocast:
         """A context in which matrix products use `precision`."""
@@ -86,14 +86,17 @@ class Stage:
         return {}, 0
 
     def fit(self, module: nn.Module, loss: Loss) -> None:
-        """Train `module` in place."""
-        # Two models may share one V, and so one checkpoint.
+        """Train `module` in place, by one step down `loss` for each of this stage's rates."""
+        # Two models may share one encoder, and so one checkpoint.
         with FileLock(self.checkpoint.with_suffix(".lock")) if self.checkpoint else nullcontext():
-            self._descend(module, loss)
+            self._run(module, loss)
 
-    def _descend(self, module: nn.Module, loss: Loss) -> None:
-        optimiser, steps = Optimiser(module, self.recipe, self.precision), len(self.rates)
-        state = {**module.state_dict(), **{f"_{i}": x for i, x in enumerate(optimiser.state())}}
+    def _run(self, module: nn.Module, loss: Loss) -> None:
+        optimiser = Optimiser(module, self.recipe, self.precision)
+        steps = len(self.rates)
+        state = module.state_dict()  # live tensors, so copying into them restores a checkpoint
+        for index, tensor in enumerate(optimiser.state()):
+            state[f"_{index}"] = tensor
         saved, done = self.saved()
         for name, tensor in saved.items():
             state[name].copy_(tensor)

@@ -1,4 +1,8 @@
-"""Which weights count as the shipped ones: the package's, or those that were just made again."""
+"""Finding the shipped weights.
+
+They lie in the package. But `wmlib reproduce --out DIR` trains new ones into DIR, and the tables
+that it then computes must use those.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
