@@ -30,7 +30,7 @@ MODELS = {
     "repeat": ("repeat", "#999999"),
     "ensemble": ("mean of 12 W′", "#222255"),
     "linear map": ("linear map", "#337755"),
-    "network": ("network", "#785EF0"),
+    "network": ("plain network", "#785EF0"),
     "one-frame network": ("one-frame network", "#EE99AA"),
     "sampling network": ("sampling network", "#AA3377"),
     "conserving network": ("conserving network", "#997700"),
