@@ -12,6 +12,7 @@ dependencies:
   - hatchling>=1.27
   - ipykernel>=6.29
   - ipywidgets>=8.1
+  - jinja2>=3.1
   - joblib>=1.4
   - jupyter-book>=1.0.4,<2
   - jupyterlab>=4.2
