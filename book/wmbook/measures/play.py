@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from wmlib.arrays import Array, Floats, Integers
-from wmlib.ball.measures.prompts import WARM_UP, Dreamer, Prompt
+from wmlib.ball.measures.prompts import WARM_UP, Prompt
+from wmlib.ball.models.interface import Dreamer
 from wmlib.ball.world import box
 from wmlib.ball.world.arrays import as_dream
 from wmlib.ball.world.box import Frames

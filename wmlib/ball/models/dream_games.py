@@ -2,39 +2,45 @@
 
 import multiprocessing
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import gymnasium
 import numpy as np
 
 from wmlib.arrays import Booleans, Floats, Integers
+from wmlib.ball.models.interface import Dreamer
 from wmlib.ball.models.recipe import shipped
 from wmlib.ball.world import box
-from wmlib.ball.world.arrays import Temperature, as_dream
+from wmlib.ball.world.arrays import FRAME, Temperature, as_dream
 from wmlib.ball.world.box import Frames
 from wmlib.ball.world.episodes import render
-from wmlib.ball.world.games import STEPS, BoxEnv, BoxGames, batch_length
+from wmlib.ball.world.games import STEPS, BoxEnv, BoxGames, RenderMode, batch_length
 from wmlib.ball.world.pixels import centroid, paddle
 from wmlib.errors import InputError
 from wmlib.parameters import validated
 
 SHOWN = 8  # true frames before the dream, and the most that a model with only `dream` is given
+ModelOrName = Dreamer | str | os.PathLike[str]
 
 
-def touches(ball: Floats, bar: Floats, speed: Floats) -> Booleans:
-    """Whether a ball (..., 2) is within half a step of the paddle, as it is round any contact."""
-    beside = (np.abs(ball[..., 0] - bar) - box.PADDLE_WIDTH / 2).clip(0)
-    return np.hypot(beside, ball[..., 1] - box.PADDLE_HEIGHT) < box.RADIUS + speed / 2
+def touches(ball: Floats, paddle_x: Floats, speed: Floats) -> Booleans:
+    """Whether a ball at (..., 2) counts as touching the paddle.
+
+    A bounce happens between two frames, so no frame need show a contact. But in one of the two,
+    the ball is within half a step of the paddle.
+    """
+    across = (np.abs(ball[..., 0] - paddle_x) - box.PADDLE_WIDTH / 2).clip(0)
+    above = ball[..., 1] - box.PADDLE_HEIGHT
+    return np.hypot(across, above) < box.RADIUS + speed / 2
 
 
 @contextmanager
 def _one_thread_in_a_worker() -> Iterator[None]:
     """Torch's threads do not survive a fork, and a worker process would wait for them for ever."""
-    torch = sys.modules.get("torch")
-    if torch is None or multiprocessing.parent_process() is None:
+    import torch
+
+    if multiprocessing.parent_process() is None:
         yield
         return
     threads = torch.get_num_threads()
@@ -46,62 +52,83 @@ def _one_thread_in_a_worker() -> Iterator[None]:
 
 
 class DreamGames(BoxGames):
-    """A batch of dreamed games. A catch is read from the dreamed pixels."""
+    """A batch of games in a model's dream. A catch is read from the dreamed pixels.
+
+    Parameters
+    ----------
+    num_envs : int
+        The number of games.
+    model : str, path, object or None
+        As in `DreamEnv`.
+    temperature : float
+        That of the model's sampling.
+    **options
+        The other arguments of `BoxGames`.
+    """
 
     @validated
     def __init__(
         self,
         num_envs: int = 1,
-        model: Any = None,
+        model: ModelOrName | None = None,
         temperature: Temperature = 0.0,
-        **options: Any,
+        **options: object,
     ) -> None:
-        super().__init__(num_envs, **options)
+        from wmlib.ball.models.model import Model, load  # which imports torch
+
+        super().__init__(num_envs, **options)  # type: ignore[arg-type]
         if model is None:
             model = shipped("objects")
         if isinstance(model, str | os.PathLike):
-            from wmlib.ball.models.model import load
-
             with _one_thread_in_a_worker():
                 model = load(model)
         if isinstance(model, type) or not callable(getattr(model, "dream", None)):
             raise InputError(f"Give a model's name, or an object with `dream` (got {model!r}).")
-        self.model, self.temperature = model, temperature
-        self.steps_itself = all(hasattr(model, x) for x in ("start", "step", "picture", "recipe"))
+        self.model = model
+        self.temperature = temperature
+        # A model of ours keeps a state between frames. Any other is fed its own last frames.
+        self.stateful_model = model if isinstance(model, Model) else None
 
     @_one_thread_in_a_worker()
-    def _begin(self) -> Frames:
-        """The frames that led to the true start are the box run backward from it."""
-        still = np.full((self.num_envs, SHOWN - 1), box.STAY)
-        before = box.run(self.states * [1, 1, -1, -1, 1], self.mass, still)[0][:, ::-1]
-        frames = render(before, self.mass[:, None])
-        self.state: Any = frames, still
-        if self.steps_itself:
-            import torch
+    def _first_frames(self) -> Frames:
+        """Show the model the frames that led to the start, found by running the box backward."""
+        import torch
 
-            self.state = self.model.start(frames, still)
+        self.recent_actions = np.full((self.num_envs, SHOWN - 1), box.STAY)
+        turned_round = self.states * [1, 1, -1, -1, 1]
+        backward, _, _ = box.run(turned_round, self.mass, self.recent_actions)
+        self.recent_frames = render(backward[:, ::-1], self.mass[:, None])
+        if self.stateful_model:
+            self.state = self.stateful_model.start(self.recent_frames, self.recent_actions)
             self.generator = torch.Generator().manual_seed(int(self.np_random.integers(2**62)))
-        return frames[:, -1].copy()
+        return self.recent_frames[:, -1].copy()
 
-    def _dreamed(self, actions: Integers) -> Frames:
-        """A model with only `dream` is fed its own last frames."""
-        shown, taken = self.state[0], np.hstack([self.state[1], actions])
-        options = {"temperature": self.temperature, "seed": int(self.np_random.integers(2**31))}
-        dream = as_dream("The dream", self.model.dream(shown.copy(), taken.copy(), **options))
-        if dream.shape != shown[:, :1].shape:
-            raise InputError(f"The dream must be {shown[:, :1].shape} (got {dream.shape}).")
-        self.state = np.hstack([shown[:, 1:], dream]), taken[:, 1:]
+    def _dream_from_recent_frames(self, actions: Integers) -> Frames:
+        shown = self.recent_frames
+        taken = np.hstack([self.recent_actions, actions])
+        seed = int(self.np_random.integers(2**31))
+        # The model gets copies, since it may write to them.
+        dream = as_dream(
+            "The dream",
+            self.model.dream(shown.copy(), taken.copy(), temperature=self.temperature, seed=seed),
+        )
+        expected = (self.num_envs, 1, *FRAME)
+        if dream.shape != expected:
+            raise InputError(f"The dream must be {expected} (got {dream.shape}).")
+        self.recent_frames = np.hstack([shown[:, 1:], dream])
+        self.recent_actions = taken[:, 1:]
         return dream[:, 0].copy()
 
     @_one_thread_in_a_worker()
     def _move(self, actions: Integers) -> tuple[Frames, Floats, Booleans]:
-        if self.steps_itself:
-            self.state = self.model.step(
-                self.state, actions[:, 0], self.temperature, self.generator
-            )
-        frames = self.model.picture(self.state) if self.steps_itself else self._dreamed(actions)
+        model = self.stateful_model
+        if model:
+            self.state = model.step(self.state, actions[:, 0], self.temperature, self.generator)
+            frames = model.picture(self.state)
+        else:
+            frames = self._dream_from_recent_frames(actions)
         ball = centroid(frames)
-        return frames, ball[:, 1], touches(ball, paddle(frames), box.speed(self.mass))
+        return frames, ball[:, box.Y], touches(ball, paddle(frames), box.speed(self.mass))
 
 
 class DreamEnv(BoxEnv):
@@ -118,15 +145,17 @@ class DreamEnv(BoxEnv):
         `temperature` is that of the model's sampling, 0 by default. The rest are `BoxEnv`'s.
     """
 
-    def __init__(self, model: Any = None, render_mode: str | None = None, **options: Any) -> None:
-        self._wrap(DreamGames(1, model, render_mode=render_mode, **options))
+    def __init__(
+        self, model: ModelOrName | None = None, render_mode: RenderMode = None, **options: object
+    ) -> None:
+        self._wrap(DreamGames(1, model, render_mode=render_mode, **options))  # type: ignore[arg-type]
 
 
 def make_dream_games(
-    num_envs: int, steps: int | None, max_episode_steps: int | None, **options: Any
+    num_envs: int, steps: int | None, max_episode_steps: int | None, **options: object
 ) -> DreamGames:
     """What `gymnasium.make_vec` calls."""
-    return DreamGames(num_envs, steps=batch_length(steps, max_episode_steps), **options)
+    return DreamGames(num_envs, steps=batch_length(steps, max_episode_steps), **options)  # type: ignore[arg-type]
 
 
 gymnasium.register(

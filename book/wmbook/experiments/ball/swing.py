@@ -61,12 +61,13 @@ def trained(model: Any, seed: int, count: int = 200) -> Callable[[Frames], Integ
     import torch
 
     from wmlib.ball.models.agents import search
-    from wmlib.ball.models.agents.agent import Mind
+    from wmlib.ball.models.agents.agent import History
 
     def features(frames: Frames) -> Any:
-        return Mind.waking(torch.from_numpy(model.encode(frames))).features(model, memory=True)
+        z = torch.from_numpy(model.encode(frames))
+        return History.from_first_frame(z).features(model, memory=True)
 
-    read, rng = search.prepared(model, DEFAULT, seed)[1], np.random.default_rng([seed, 1])
+    read, rng = search.starts_and_reader(model, DEFAULT, seed)[1], np.random.default_rng([seed, 1])
     place, mass = serves(count, rng)
     opening = box.run(states(place, mass), mass, np.tile(PLANS[0, :EARLIEST], (count, 1)))[0]
     z = model.encode(frames := render(opening, mass[:, None]))
@@ -77,14 +78,16 @@ def trained(model: Any, seed: int, count: int = 200) -> Callable[[Frames], Integ
             near = touches(seen[..., :2], seen[..., 2], box.speed(mass)[:, None])
             caught[:, n] = _at_first_visit(seen[..., 1], near, mass)
         early = torch.from_numpy(np.hstack([seen[:, 0, :2], seen[:, 8, :2]]))  # in the dream
-        basis = search.directions(shown := features(frames[:, 0]), early, DEFAULT.ridge)
+        basis = search._search_basis(shown := features(frames[:, 0]), early, DEFAULT.ridge)
 
     def timed(x: Any, candidates: Any) -> Integers:
-        times = (20 * (0.3 * candidates @ (x @ basis).T).exp()).round().numpy()
+        times = (
+            (20 * (0.3 * torch.tensor(candidates).float() @ (x @ basis).T).exp()).round().numpy()
+        )
         return (times.clip(TIMES[0], TIMES[-1]) - EARLIEST).astype(int)
 
     def scores(candidates: Any) -> Any:
         return caught[np.arange(count), timed(shown, candidates)].mean(axis=1)
 
-    best = search.evolved(scores, basis.shape[1], DEFAULT.but(generations=60), rng)
+    best = search.evolve(scores, basis.shape[1], DEFAULT.but(generations=60), rng)
     return torch.no_grad()(lambda frames: timed(features(frames), best))

@@ -1,31 +1,49 @@
 """A controller that learns in a model's dream. See the chapter "Agents that learn in a dream"."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import Field
 
 from wmlib.parameters import Amount, OptimiserSettings, Size, Steps, Whole
 
-FILE = "agent.safetensors"  # beside its model's
+FILE = "agent.safetensors"  # stored in the same folder as its world model
 
 
 class AgentRecipe(OptimiserSettings):
-    """Everything but the model and the seed that decides a controller."""
+    """The settings for training a controller. With a world model and a seed, they decide it.
 
-    memory: bool = True  # if not, it is shown the present latent alone
-    warm_up_steps: Steps = 20  # the rest of this group is for the reader of latents
+    Attributes
+    ----------
+    memory : bool
+        Whether the controller sees the last four frames' latents, or only the present one.
+    reader_frames : int
+        How many of the model's training frames are encoded. They train the reader, a small
+        network that finds the ball and the paddle in a latent, and the dreams start from them.
+    reader_steps, reader_rate, warm_up_steps : int, float, int
+        The reader's number of updates, its peak learning rate, and the updates to reach that peak.
+    generations, population, spread : int, int, float
+        The search's number of rounds, its candidates in each, and its first standard deviation.
+    dreams, dream_steps, temperature : int, int, float
+        How many dreams score a candidate, their length in frames, and their sampling temperature.
+    ridge : float
+        The penalty of the regression that reduces the features to a few, before the search.
+    """
+
+    memory: bool = True
+    warm_up_steps: Steps = 20
     reader_frames: Annotated[Whole, Field(ge=16, le=50_000)] = 12_000
     reader_steps: Steps = 1000
     reader_rate: Amount = 2e-2
     generations: Steps = 30
     population: Annotated[Whole, Field(ge=4, le=256)] = 24
-    dreams: Annotated[Size, Field(le=256)] = 24  # for each candidate
+    dreams: Annotated[Size, Field(le=256)] = 24
     dream_steps: Annotated[Whole, Field(ge=10, le=150)] = 30
     spread: Annotated[Amount, Field(gt=0)] = 0.5
     temperature: Annotated[Amount, Field(le=10)] = 0.0
     ridge: Amount = 0.01
 
-    def tiny(self) -> "AgentRecipe":
+    def tiny(self) -> Self:
+        """This recipe cut down to about a second, for tests and debugging."""
         return self.but(reader_frames=200, reader_steps=20, generations=2, population=4, dreams=4)
 
 

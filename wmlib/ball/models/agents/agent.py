@@ -1,105 +1,164 @@
 """A world model with a controller on top: frames in, actions out."""
 
 import os
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn import functional as F
 
 from wmlib import storage
 from wmlib.arrays import Integers
 from wmlib.ball.models.agents import FILE, AgentRecipe
+from wmlib.ball.models.interface import ModelState
 from wmlib.ball.models.model import Model, load
 from wmlib.ball.models.recipe import FILE as MODEL_FILE
 from wmlib.ball.models.recipe import RECIPES, shipped_names, typed_folder
 from wmlib.ball.world.arrays import as_frames
 from wmlib.ball.world.box import STAY, Frames
 from wmlib.errors import InputError, unknown
-from wmlib.files import as_path, make_folder, write_atomically
+from wmlib.files import as_path, write_atomically
 
-RECENT = 4  # latents that a controller's features come from
+HISTORY_LENGTH = 4  # frames
 
 
-class Mind(NamedTuple):
-    """The last few latents, seen or dreamed, and the actions between them."""
+class History(NamedTuple):
+    """The latents of each game's last four frames, seen or dreamed, and the actions between."""
 
-    z: Tensor  # (B, 4, D)
-    actions: Tensor  # (B, 3)
-    dream: Any = None  # M's own state, while it dreams
+    z: Tensor  # (games, 4, latent size), oldest first
+    actions: Tensor  # (games, 3)
+    dream_state: ModelState | None = None  # the model's own state, if the last frame was dreamed
 
     @classmethod
-    def waking(cls, z: Tensor) -> "Mind":
-        """From one latent (B, D), as if nothing had moved before it."""
-        return cls(z[:, None].repeat(1, RECENT, 1), torch.full((len(z), RECENT - 1), STAY))
+    def from_first_frame(cls, z: Tensor) -> "History":
+        """Start from one latent (games, latent size), as if nothing had moved before it."""
+        repeated = z[:, None].repeat(1, HISTORY_LENGTH, 1)
+        return cls(repeated, torch.full((len(z), HISTORY_LENGTH - 1), STAY))
 
-    def seeing(self, action: Tensor, z: Tensor, dream: Any = None) -> "Mind":
-        pairs = (self.z, z), (self.actions, action)
-        latents, actions = (torch.cat([old[:, 1:], new[:, None]], dim=1) for old, new in pairs)
-        return Mind(latents, actions, dream)
+    def advance(
+        self, action: Tensor, z: Tensor, dream_state: ModelState | None = None
+    ) -> "History":
+        """Add an action and the latent that followed it, and drop the oldest of each."""
+        latents = torch.cat([self.z[:, 1:], z[:, None]], dim=1)
+        actions = torch.column_stack([self.actions[:, 1:], action])
+        return History(latents, actions, dream_state)
 
-    def dreaming(
-        self, model: Model, action: Tensor, temperature: float = 0.0, generator: Any = None
-    ) -> "Mind":
-        state = model.dynamics.start(self.z, self.actions) if self.dream is None else self.dream
+    def advance_in_dream(
+        self,
+        model: Model,
+        action: Tensor,
+        temperature: float = 0.0,
+        generator: torch.Generator | None = None,
+    ) -> "History":
+        """Add an action and the latent that the model predicts after it."""
+        state = self.dream_state
+        if state is None:
+            state = model.dynamics.start(self.z, self.actions)
         state = model.dynamics.step(state, action, temperature, generator)
-        return self.seeing(action, state.z, state)
+        return self.advance(action, state.z, state)
 
     def features(self, model: Model, memory: bool) -> Tensor:
-        """What a controller reads, and then a 1: (B, F + 1)."""
-        shown = model.dynamics.features(self.z, self.actions) if memory else self.z[:, -1]
-        return F.pad(shown, (0, 1), value=1.0)
+        """The controller's input, (games, features + 1). The last column is 1, for the bias."""
+        features = model.dynamics.features(self.z, self.actions) if memory else self.z[:, -1]
+        return F.pad(features, (0, 1), value=1.0)
 
 
+@dataclass(eq=False, repr=False)
 class Agent:
-    """It takes the action whose affine function of the features is the largest of three."""
+    """A world model and a linear controller, which play a batch of games from their frames.
 
-    def __init__(
-        self, model: Model, weights: Tensor, recipe: AgentRecipe, seed: int = 0, command: str = ""
-    ) -> None:
-        self.model, self.weights, self.recipe = model, weights, recipe
-        self.seed, self.command = seed, command
-        self.reset()
+    The controller gives each of the three actions a score, and the highest is taken.
+
+    Attributes
+    ----------
+    model : Model
+        The world model. It turns frames into the controller's features.
+    weights : Tensor
+        The controller, (features + 1, 3). The last row is the bias.
+    recipe : AgentRecipe
+        The settings with which the controller was trained.
+    seed : int
+        The seed of that training.
+    command : str
+        The command or call that ran it.
+    """
+
+    model: Model
+    weights: Tensor
+    recipe: AgentRecipe
+    seed: int = 0
+    command: str = ""
+    _history: History | None = field(default=None, init=False)
+
+    def __repr__(self) -> str:
+        return f"<Agent in a model of architecture {self.model.recipe.architecture!r}>"
 
     def reset(self) -> None:
-        """Forget the games so far."""
-        self.mind: Any = None
-        self.action: Any = None
+        """Forget the frames seen so far. Call this before each new batch of games."""
+        self._history = None
 
     @torch.no_grad()
-    def act(self, frames: Any) -> Integers:
-        """One frame for each game, (B, 64, 64, 3) -> actions (B,). Given None, it dreams one."""
+    def act(self, frames: ArrayLike | None) -> Integers:
+        """Choose the next action in each game.
+
+        Parameters
+        ----------
+        frames : array or None
+            The latest frame of each game, (games, 64, 64, 3). Given None, the agent plays on
+            without seeing, from the frames that its model predicts.
+
+        Returns
+        -------
+        ndarray
+            One action for each game: 0 for left, 1 to stay, or 2 for right.
+        """
         if frames is None:
-            self.mind = self._awake().dreaming(self.model, self.action)
-        elif (shown := as_frames(frames)).ndim != 4:
-            raise InputError(
-                f"frames must be (B, 64, 64, 3), one for each game (got {shown.shape})."
-            )
-        elif self.mind and len(shown) != len(self.action):
-            raise InputError(
-                f"It is playing {len(self.action)} games: call reset for {len(shown)}."
-            )
+            self._history = self._started().advance_in_dream(self.model, self._action)
         else:
-            z = torch.from_numpy(self.model.encode(shown))
-            self.mind = self.mind.seeing(self.action, z) if self.mind else Mind.waking(z)
-        self.action = (self.mind.features(self.model, self.recipe.memory) @ self.weights).argmax(1)
-        return np.array(self.action.numpy())
+            self._history = self._after_seeing(as_frames(frames))
+        scores = self._history.features(self.model, self.recipe.memory) @ self.weights
+        self._action: Tensor = scores.argmax(dim=1)
+        return self._action.numpy().copy()
+
+    def _after_seeing(self, frames: Frames) -> History:
+        if frames.ndim != 4:
+            raise InputError(
+                f"frames must be (B, 64, 64, 3), one for each game (got {frames.shape})."
+            )
+        z = torch.from_numpy(self.model.encode(frames))
+        if self._history is None:
+            return History.from_first_frame(z)
+        if len(z) != len(self._action):
+            raise InputError(f"It is playing {len(self._action)} games: call reset for {len(z)}.")
+        return self._history.advance(self._action, z)
 
     def imagined(self) -> Frames:
-        """The frames that it takes to be the present ones, (B, 64, 64, 3)."""
-        return self.model.decode(self._awake().z[:, -1])
+        """Draw what the agent takes to be the present frame of each game.
 
-    def _awake(self) -> Mind:
-        if not self.mind:
+        Returns
+        -------
+        ndarray
+            The latest latents, seen or dreamed, as uint8 frames (games, 64, 64, 3).
+        """
+        return self.model.decode(self._started().z[:, -1])
+
+    def _started(self) -> History:
+        if self._history is None:
             raise InputError("It has seen no frame yet.")
-        return self.mind
+        return self._history
 
     def packed(self) -> bytes:
         """The contents of the controller's file."""
-        notes = {"recipe": self.recipe.model_dump(), "seed": self.seed, "command": self.command}
-        return storage.pack({"weights": self.weights}, notes | {"model": _mark(self.model)})
+        notes = {
+            "recipe": self.recipe.model_dump(),
+            "seed": self.seed,
+            "command": self.command,
+            "model": _checksum(self.model),
+        }
+        return storage.pack({"weights": self.weights}, notes)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the controller, and its model beside it.
@@ -124,12 +183,11 @@ class Agent:
                     " folder, or replace that model first with `agent.model.save`."
                 )
             self.model.save(folder)
-        make_folder(path.parent)
         write_atomically(path, self.packed())
         return path
 
 
-def _mark(model: Model) -> str:
+def _checksum(model: Model) -> str:
     return storage.checksum(model.stored_state(), {})
 
 
@@ -139,7 +197,7 @@ def holds(folder: Path, model: Model) -> bool:
         saved = load(folder)
     except InputError:
         return False
-    return saved.recipe == model.recipe and _mark(saved) == _mark(model)
+    return saved.recipe == model.recipe and _checksum(saved) == _checksum(model)
 
 
 def load_agent(name: str | os.PathLike[str]) -> Agent:
@@ -160,13 +218,18 @@ def load_agent(name: str | os.PathLike[str]) -> Agent:
     if not isinstance(name, str | os.PathLike):
         raise unknown("agent", name, shipped)
     folder = typed_folder(str(name)) if name in shipped else as_path(name)
-    folder = folder.parent if folder.name == FILE else folder
-    if not (folder / FILE).exists():
-        if folder.exists() or name in RECIPES or name != folder.name:
+    if folder.name == FILE:
+        folder = folder.parent
+    path = folder / FILE
+    if not path.exists():
+        is_a_path = name != folder.name
+        if is_a_path or folder.exists() or name in RECIPES:
             raise InputError(f"{name} has no agent: `wmlib train {name} --agent` makes one.")
         raise unknown("agent", name, shipped)
-    model, (tensors, notes) = load(folder), storage.read(folder / FILE)
-    if notes.get("model") != _mark(model):
-        raise InputError(f"{folder / FILE} was not trained in the model that lies beside it.")
+
+    model = load(folder)
+    tensors, notes = storage.read(path)
+    if notes.get("model") != _checksum(model):
+        raise InputError(f"{path} was not trained in the model that lies beside it.")
     recipe = AgentRecipe(**notes["recipe"])
     return Agent(model, tensors["weights"], recipe, notes["seed"], notes["command"])
