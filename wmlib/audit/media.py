@@ -20,6 +20,7 @@ from wmlib.errors import InputError, video_library
 
 MOST_SIDE = 1024  # pixels
 BYTES_AT_ONCE = 50_000_000
+MOST_BYTES = 500_000_000  # that must be held at once
 
 
 @contextmanager
@@ -52,10 +53,14 @@ def numbered(folder: Path) -> dict[int, Path]:
     """A folder's entries by the last number in their names, so that 2 comes before 10."""
     found: dict[int, Path] = {}
     for path in folder.iterdir():
-        digits = re.findall(r"\d+", path.stem)
-        wanted = path.name[0] != "." and (path.is_dir() or path.suffix.lower() in (".mp4", ".png"))
-        if digits and wanted and (other := found.setdefault(int(digits[-1]), path)) != path:
-            raise InputError(f"{path} and {other.name} have the same number. Remove one.")
+        numbers = re.findall(r"\d+", path.stem)
+        is_film = path.is_dir() or path.suffix.lower() in (".mp4", ".png")
+        if path.name.startswith(".") or not is_film or not numbers:
+            continue
+        number = int(numbers[-1])
+        if number in found:
+            raise InputError(f"{path} and {found[number].name} have the same number. Remove one.")
+        found[number] = path
     return dict(sorted(found.items()))
 
 
@@ -67,41 +72,46 @@ def from_npz(path: Path, question: Question) -> Iterator[Array]:
                 f"{path} has no array `frames`: write it with np.savez(path, frames=...)."
             )
         with archive.open("frames.npy") as file:
-            reader = (
-                npy.read_array_header_1_0
-                if npy.read_magic(file) == (1, 0)
-                else npy.read_array_header_2_0
-            )
-            shape, by_columns, kind = reader(file)
-            expected = (len(question.frames), question.steps, *question.frames.shape[2:])
-            if kind.kind not in "iuf" or len(shape) != len(expected) or shape[0] != expected[0]:
+            if npy.read_magic(file) == (1, 0):
+                shape, fortran_order, dtype = npy.read_array_header_1_0(file)
+            else:
+                shape, fortran_order, dtype = npy.read_array_header_2_0(file)
+            count = len(question.frames)
+            expected = (count, question.steps, *question.frames.shape[2:])
+            if dtype.kind not in "iuf" or len(shape) != len(expected) or shape[0] != count:
                 raise InputError(
-                    f"{path} must hold numbers in a shape like {expected} (got {kind} {shape})."
+                    f"{path} must hold numbers in a shape like {expected} (got {dtype} {shape})."
                 )
             check_length(str(path), question, shape[1])
-            each = math.prod(shape[1:]) * kind.itemsize
-            if not 0 < each * (shape[0] if by_columns else 1) <= 10 * BYTES_AT_ONCE:
-                raise InputError(f"{path} is empty or too large: it holds {kind} {shape}.")
+            episode_bytes = math.prod(shape[1:]) * dtype.itemsize
+            fewest = count if fortran_order else 1  # that order interleaves the episodes
+            if not 0 < fewest * episode_bytes <= MOST_BYTES:
+                raise InputError(f"{path} is empty or too large: it holds {dtype} {shape}.")
             _check_size(path, *shape[2:])
-            rows = shape[0] if by_columns else max(1, BYTES_AT_ONCE // each)
-            for start in range(0, shape[0], rows):
-                part = (min(rows, shape[0] - start), *shape[1:])
-                data = np.frombuffer(file.read(part[0] * each), kind)
-                yield data.reshape(part, order="F" if by_columns else "C")
+            at_once = max(fewest, BYTES_AT_ONCE // episode_bytes)
+            for start in range(0, count, at_once):
+                episodes = min(at_once, count - start)
+                values = np.frombuffer(file.read(episodes * episode_bytes), dtype)
+                yield values.reshape(episodes, *shape[1:], order="F" if fortran_order else "C")
 
 
-def _decoded(path: Path) -> Iterator[Array]:
+def _video_frames(path: Path) -> Iterator[Array]:
     av = video_library()
     try:
         with path.open("rb") as file, av.open(file, format="mp4") as video:
             stream = video.streams.video[0]
             _check_size(path, stream.height, stream.width)
-            yield from (frame.to_ndarray(format="rgb24") for frame in video.decode(stream))
+            for frame in video.decode(stream):
+                # Older PyAV heeds a video's colour matrix only if it is asked to convert to
+                # another one, and then heeds its range only if it is told that too.
+                yield frame.to_ndarray(
+                    format="rgb24", dst_colorspace="ITU601", src_color_range=frame.color_range
+                )
     except av.FFmpegError as error:
         raise OSError(error.strerror) from None
 
 
-def _opened(path: Path) -> Array:
+def _read_png(path: Path) -> Array:
     with _reading(path), Image.open(path, formats=["PNG"]) as image:
         _check_size(path, *image.size)
         return np.asarray(image.convert("RGB"))
@@ -111,8 +121,8 @@ def from_pictures(path: Path, question: Question) -> Array:
     """One episode's frames, from a video or a folder of PNG files. The frame rate is ignored."""
     most = 2 * (question.frames.shape[1] + question.steps)
     with _reading(path):
-        frames = list(
-            islice(map(_opened, numbered(path).values()) if path.is_dir() else _decoded(path), most)
-        )
-        check_length(str(path) + " (or more)" * (len(frames) == most), question, len(frames))
+        reader = map(_read_png, numbered(path).values()) if path.is_dir() else _video_frames(path)
+        frames = list(islice(reader, most))
+        name = f"{path} (or more)" if len(frames) == most else str(path)
+        check_length(name, question, len(frames))
         return np.stack(frames)
