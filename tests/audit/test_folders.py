@@ -11,9 +11,10 @@ from PIL import Image
 
 from tests.audit.gas_impostors import Law
 from tests.audit.test_verdicts import verdicts
-from tests.programs import contents, python
+from tests.programs import contents, killed_once, python
 from wmlib import ball
-from wmlib.audit import audit_ball, audit_lattice, export
+from wmlib.audit import audit_ball, audit_lattice, export, media
+from wmlib.audit.checks import Question
 from wmlib.errors import InputError
 
 
@@ -54,6 +55,36 @@ def test_video_gets_the_same_verdicts(tmp_path):
         for n, frames in enumerate(dream):
             write_mp4(path / f"{n:04}.mp4", frames)
     assert set(verdicts(audit_ball(folder)).values()) == {"pass"}
+
+
+@pytest.mark.parametrize("full_range", [False, True])
+@pytest.mark.parametrize(("tag", "red", "blue"), [(1, 0.2126, 0.0722), (6, 0.299, 0.114)])
+def test_video_is_read_by_its_own_colour_matrix(tmp_path, tag, red, blue, full_range):
+    """The pixels are made by the formulas of BT.709 and BT.601, so that PyAV only decodes."""
+    colour = np.array([229, 87, 79])
+    luma = colour @ [red, 1 - red - blue, blue]
+    chroma = (colour[[2, 0]] - luma) / (2 - 2 * np.array([blue, red]))
+    if not full_range:
+        luma, chroma = 16 + luma * 219 / 255, chroma * 224 / 255
+    planes = np.rint([luma, *(128 + chroma)]).repeat([4096, 1024, 1024]).astype(np.uint8)
+    options = {"colorspace": str(tag), "color_range": "pc" if full_range else "tv", "crf": "1"}
+    with av.open(tmp_path / "0.mp4", "w") as video:
+        track = video.add_stream("libx264", 30, options, width=64, height=64, pix_fmt="yuv420p")
+        for frame in (av.VideoFrame.from_ndarray(planes.reshape(96, 64), "yuv420p"), None):
+            video.mux(track.encode(frame))
+    frames = media.from_pictures(tmp_path / "0.mp4", Question("one", np.zeros((1, 1)), 1, None))
+    assert np.abs(frames - colour).max() <= 3
+
+
+@pytest.mark.full
+def test_an_export_that_was_killed_can_be_made_again(tmp_path):
+    with killed_once(
+        lambda: any(tmp_path.rglob("*.npz")), "-m", "wmlib", "export", "ball", tmp_path
+    ):
+        pass
+    assert [path.name[0] for path in tmp_path.iterdir()] == ["."]
+    export("ball", tmp_path, episodes=20, train=3)
+    assert (tmp_path / "manifest.json").exists() and not any(tmp_path.glob(".*"))
 
 
 def test_pictures_sort_as_people_number_them_and_other_checks_are_not_run(folder):

@@ -1,15 +1,22 @@
 """Models as people have them."""
 
 import json
+import random
+import signal
+import subprocess
 import sys
+import time
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import torch
 
-from tests.programs import contents, python, wmlib
+from tests.programs import contents, killed_once, posix, python, wmlib
 from wmlib import ball
-from wmlib.audit import audit_ball, audit_lattice
+from wmlib.audit import audit_ball, audit_lattice, scratch
 from wmlib.errors import InputError
 
 QUICK = {"episodes": 20, "checks": "conservation"}
@@ -77,10 +84,156 @@ def test_a_module_is_evaluated_without_gradients_and_left_as_it_was():
 
 
 @pytest.mark.filterwarnings("ignore:.*jit")
-def test_a_scripted_module_is_evaluated_too():
-    model = written(lambda h: model.layer(torch.tensor(h[:, -1])))()
-    model.layer = torch.jit.script(torch.nn.Dropout(0.5))
-    assert drift(model) == 0 and model.layer.training
+def test_a_scripted_child_in_a_closure_is_evaluated_too():
+    network = torch.nn.Sequential(torch.jit.script(torch.nn.Dropout(0.5)))
+    assert drift(written(lambda h: network(torch.tensor(h[:, -1])))) == 0
+    assert network(torch.ones(100)).min() == 0
+
+
+@pytest.mark.full
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_module_that_was_compiled_in_training_mode_is_evaluated_too():
+    network = torch.compile(torch.nn.Sequential(torch.nn.Dropout(0.5)), backend="eager")
+    with torch.no_grad():
+        assert network(torch.ones(8, 32, 32)).min() == 0
+    assert drift(written(lambda h: network(torch.tensor(h[:, -1])))) == 0
+    assert network(torch.ones(8, 32, 32)).min() == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*jit")
+@pytest.mark.parametrize("scripted", [False, True])
+def test_a_network_that_predict_builds_stays_as_its_owner_set_it(tmp_path, scripted):
+    torch.jit.script(torch.nn.Dropout(0.5).eval()).save(tmp_path / "network.pt")
+
+    class Lazy:
+        network = None
+
+        def predict(self, history, rng):
+            if self.network is None and scripted:
+                self.network = torch.jit.load(tmp_path / "network.pt")
+            elif self.network is None:
+                self.network = torch.nn.Dropout(0.5).eval()
+            return self.network(torch.tensor(history[:, -1]))
+
+    model = Lazy()
+    assert drift(model) == 0
+    assert not model.network.training
+
+
+def test_a_training_loop_that_is_called_train_is_never_run():
+    class Mine(torch.nn.Dropout):
+        def train(self, videos):
+            raise AssertionError
+
+        def predict(self, history, rng):
+            return self(torch.tensor(history[:, -1]))
+
+    assert drift(Mine()) == 0
+
+
+@pytest.mark.parametrize("predict", [lambda h: h[:, -1], lambda h: 1 / 0])
+def test_the_callers_generators_are_left_as_they_were_even_after_an_error(predict):
+    def draws_after(call):
+        random.seed(5)
+        np.random.seed(5)  # noqa: NPY002
+        torch.manual_seed(5)
+        with suppress(InputError):
+            call()
+        return random.random(), np.random.random(), torch.rand(1).item()  # noqa: NPY002
+
+    untouched = draws_after(lambda: None)
+    assert draws_after(lambda: drift(written(predict))) == untouched
+
+
+@pytest.mark.full
+def test_an_audit_leaves_no_thread_and_no_start_method_behind(tmp_path):
+    (tmp_path / "model.py").write_text(f"class Mine:\n    rate = 1\n{STILL}")
+    done = python(
+        "-c",
+        "import multiprocessing, os, sys, threading, time\n"
+        "from wmlib.audit import audit_lattice\n"
+        "before = os.getcwd(), dict(os.environ), list(sys.path)\n"
+        "audit_lattice('model.py:Mine', episodes=20, checks='shapes')\n"
+        "assert before == (os.getcwd(), dict(os.environ), sys.path)\n"
+        "time.sleep(0.5)\n"
+        "assert threading.active_count() == 1, threading.enumerate()\n"
+        "multiprocessing.set_start_method('spawn')",
+        cwd=tmp_path,
+    )
+    assert done.returncode == 0, done.stderr
+
+
+class Stepping:
+    """A `lattice.Model` that loses a hundredth of its gas in each step, until it is fitted."""
+
+    given = 2
+    rate = 0.99
+
+    def fit(self, videos):
+        self.rate = 1
+
+    def start(self, scene, rng):
+        return scene.truth[:, 1].astype(float)
+
+    def step(self, state, rng):
+        return self.rate * state, {}
+
+    def edit(self, state, hole):
+        return state
+
+    def picture(self, state):
+        return state
+
+
+def test_a_class_with_explicit_state_is_fitted_and_its_own_rollout_is_used(tmp_path, monkeypatch):
+    class Rolling(Stepping):
+        def rollout(self, frames, steps, rng):
+            return 0.5 * self.rate * frames[:, -1:].repeat(steps, axis=1)
+
+    monkeypatch.chdir(tmp_path)
+    assert drift(Stepping()) == pytest.approx(1 - 0.99**28, abs=1e-5)
+    assert drift(Stepping, train=3) == 0
+    assert drift(Rolling, train=3) == 0.5
+
+
+def fitted_by(action):
+    kind = written(lambda h: h[:, -1])
+    kind.fit = lambda self, videos: action()
+    return kind
+
+
+def test_a_fit_overwrites_nothing_and_is_told_what_its_copy_lacks(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(scratch, "MOST_BYTES", 100)
+    monkeypatch.setattr(scratch, "MOST_ENTRIES", 10)
+    files = {"_ckpt/m.pt": "mine", ".cache/m.pt": "mine", "big.pt": "mine" * 100}
+    files |= {f"many/{n}": "" for n in range(20)}
+    for name, text in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+    before = contents(tmp_path)
+
+    def overwrite():
+        assert not any(path.is_symlink() for path in Path().rglob("*"))
+        assert Path("_ckpt/m.pt").read_text() == Path(".cache/m.pt").read_text() == "mine"
+        for name in ("_ckpt/m.pt", ".cache/m.pt", "big.pt"):
+            Path(name).write_text("fitted")
+
+    drift(fitted_by(overwrite), train=3)
+    assert contents(tmp_path) == before
+    assert "big.pt, many. If the model needs any of that" in capsys.readouterr().err
+    with pytest.raises(InputError, match=r"(?s)FileNotFoundError.*big.pt, many.*absolute path"):
+        drift(fitted_by(Path("big.pt").read_text), train=3)
+
+
+def test_a_package_that_a_fit_imports_still_works_afterwards(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", ["", *sys.path])
+    (tmp_path / "readers_package").mkdir()
+    for name in ("__init__.py", "part.py"):
+        (tmp_path / "readers_package" / name).touch()
+    drift(fitted_by(lambda: __import__("readers_package")), train=3)
+    assert Path(__import__("readers_package.part").__file__).is_relative_to(tmp_path)
 
 
 def test_a_built_model_is_never_fitted_and_needs_a_twin_for_the_past():
@@ -190,16 +343,91 @@ def test_each_audit_reads_the_file_afresh(tmp_path, monkeypatch):
 
 
 @pytest.mark.full
-def test_a_model_that_imports_torch_late_is_seeded():
-    done = python(
-        "-c",
-        "from wmlib.audit.calling import Subject\n"
-        "class Late:\n"
-        "    def __init__(self): import torch; print(torch.initial_seed())\n"
-        "    def dream(self): pass\n"
-        "Subject(Late, ['dream'], {}, 7)",
+@pytest.mark.parametrize("method", ["__init__(self)", "fit(self, videos)"])
+def test_a_model_that_imports_torch_late_is_seeded(tmp_path, method):
+    (tmp_path / "model.py").write_text(
+        f"class Mine:\n    def {method}:\n"
+        f"        import torch; self.rate = torch.initial_seed() == 7\n{STILL}"
     )
-    assert done.stderr.split() == ["7"]
+    checks = command(tmp_path, "model.py:Mine", "--seed", "7", "--checks", "conservation")
+    assert checks["conservation"]["value"] == 0
+
+
+@pytest.mark.full
+def test_a_model_that_is_never_fitted_runs_in_place_and_loads_what_it_saved_whole(tmp_path):
+    for name in ("data", "code"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "code" / "model.py").write_text(
+        f"import pickle\nclass Mine:\n    rate = 1\n{STILL}"
+        "def load(): return pickle.load(open('../data/whole', 'rb'))\n"
+        "if __name__ == '__main__': open('../data/whole', 'wb').write(pickle.dumps(Mine()))\n"
+    )
+    assert python("model.py", cwd=tmp_path / "code").returncode == 0
+    checks = command(tmp_path / "code", "model.py:load", "--checks", "conservation")
+    assert checks["conservation"]["value"] == 0
+
+
+@pytest.mark.full
+def test_a_model_that_grows_keeps_its_process(tmp_path):
+    (tmp_path / "model.py").write_text(
+        "import time\n"
+        "class Mine:\n"
+        "    def fit(self, videos):\n"
+        f"        self.rate = 1; self.memory = b'x' * 400_000_000; time.sleep(1.2)\n{STILL}"
+    )
+    checks = command(tmp_path, "model.py:Mine", "--checks", "conservation")
+    assert checks["conservation"]["value"] == 0
+
+
+WITH_A_POOL = """
+import json, multiprocessing, os, signal, time
+class Mine:
+    def __init__(self, record, crash=False):
+        self.record, self.crash = record, crash
+    def fit(self, videos):
+        self.pool = multiprocessing.get_context("fork").Pool(1)
+        self.pool.apply_async(time.sleep, [600])
+    def predict(self, history, rng):
+        pids = [os.getpid(), *(child.pid for child in multiprocessing.active_children())]
+        open("draft", "w").write(json.dumps([os.getcwd(), pids]))
+        os.system(f"mv draft {self.record}")
+        if self.crash:
+            os.kill(os.getpid(), signal.SIGKILL)
+        time.sleep(600)
+"""
+
+
+def leftovers(record):
+    """The model's copy of the folder and its processes, if they last another ten seconds."""
+    folder, pids = json.loads(record.read_text())
+    for _ in range(100):
+        left = [folder] if Path(folder).exists() else []
+        for pid in pids:
+            with suppress(psutil.NoSuchProcess):
+                if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                    left.append(pid)
+        if not left:
+            break
+        time.sleep(0.1)
+    return left
+
+
+@posix
+@pytest.mark.full
+@pytest.mark.parametrize("ending", ["crash", "SIGTERM", "SIGINT", "SIGKILL"])
+def test_nothing_hangs_or_outlives_an_audit_however_it_ends(tmp_path, ending):
+    (tmp_path / "model.py").write_text(WITH_A_POOL)
+    record = tmp_path / "record.json"
+    arguments = ["-m", "wmlib", "audit", "lattice", "model.py:Mine", *FLAGS, "--checks", "shapes"]
+    arguments += ["-a", "record", record, "-a", "crash", ending == "crash"]
+    with killed_once(record.exists, *arguments, cwd=tmp_path, stderr=subprocess.PIPE) as audit:
+        if ending != "crash":
+            audit.send_signal(signal.Signals[ending])
+        _, message = audit.communicate(timeout=60)
+        assert not leftovers(record)
+    if ending == "crash":
+        assert audit.returncode == 2
+        assert b"Answering 'words': the model's process was killed by SIGKILL" in message
 
 
 @pytest.mark.parametrize(

@@ -1,148 +1,211 @@
 """Calling code that a reader wrote: making a model, fitting it, and asking it for frames."""
 
-import random
 import sys
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from functools import partial
-from importlib import import_module
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from threading import RLock
-from typing import Any
-from unittest.mock import patch
+from typing import Protocol, TypeVar, cast
 
 import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from wmlib.arrays import Array, as_numpy
+from wmlib.audit import global_state
 from wmlib.errors import InputError
 from wmlib.files import PACKAGE
 
-_ONE_AT_A_TIME = RLock()
+Result = TypeVar("Result")
+
+
+class Dreams(Protocol):
+    """A model of the ball."""
+
+    def dream(self, frames: Array, actions: Array, temperature: float, seed: int) -> ArrayLike:
+        """From frames (B, K, 64, 64, 3) and actions (B, K - 1 + H), the next H frames."""
+
+
+class RollsOut(Protocol):
+    """A model of the gas that makes a whole film at once."""
+
+    def rollout(self, frames: Array, steps: int, rng: Generator) -> ArrayLike:
+        """From frames (B, K, 32, 32), the next `steps` frames."""
+
+
+class Predicts(Protocol):
+    """A model of the gas that makes one frame at a time."""
+
+    def predict(self, history: Array, rng: Generator) -> ArrayLike:
+        """From frames (B, t, 32, 32), the next frame."""
+
+
+class Learns(Protocol):
+    """A model of the gas that the audit trains."""
+
+    def fit(self, videos: Array) -> object:
+        """Learn from videos (N, 30, 32, 32)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Some episodes of one prompt. Twin prompts get one `seed`, and so share random numbers."""
+
+    prompt: str
+    frames: Array
+    actions: Array | None
+    steps: int
+    temperature: float
+    seed: int
 
 
 @contextmanager
-def their_code(where: str) -> Iterator[None]:
+def readers_code(activity: str) -> Iterator[None]:
     """Send what the code prints to standard error, and report any failure with its place."""
     try:
         with redirect_stdout(sys.stderr):
             yield
     except (Exception, SystemExit) as error:
-        frames = [
-            frame
-            for frame in traceback.extract_tb(error.__traceback__)
-            if not Path(frame.filename).is_relative_to(PACKAGE)
-            and "contextlib" not in frame.filename
-            and not frame.filename.startswith("<frozen")
+        places = [
+            place
+            for place in traceback.extract_tb(error.__traceback__)
+            if not Path(place.filename).is_relative_to(PACKAGE)
+            and "contextlib" not in place.filename
+            and not place.filename.startswith("<frozen")
         ]
-        trace = "".join(traceback.format_list(frames[-6:])).rstrip()
-        raise InputError(f"{where}: {type(error).__name__}: {error}\n{trace}".rstrip()) from error
+        trace = "".join(traceback.format_list(places[-6:]))
+        message = f"{activity}: {type(error).__name__}: {error}\n{trace}"
+        raise InputError(message.rstrip()) from error
 
 
-def _seed_globals(seed: int) -> None:
-    """Many models ignore the generator that they are handed, so the global ones are seeded too."""
-    random.seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
+def _call_seeded(activity: str, seed: int, call: Callable[[], Result]) -> Result:
+    """If the call is the first to import torch, which then was not seeded, it is made again."""
+    torch_before = global_state.loaded_torch()
+    global_state.seed_generators(seed)
+    with readers_code(activity):
+        result = call()
+    if global_state.loaded_torch() is torch_before:
+        return result
+    return _call_seeded(activity, seed, call)
 
 
-@contextmanager
-def _evaluating(model: Any) -> Iterator[None]:
-    """No gradients, and every torch module in evaluation mode, wherever the model keeps it.
+def class_of(source: object) -> type | None:
+    """The class that `source` is, perhaps with some arguments bound. Otherwise None."""
+    bare = source.func if isinstance(source, partial) else source
+    return bare if isinstance(bare, type) else None
 
-    A property hides each module's own flag, so nothing has to be found, or put back.
+
+def _has_explicit_state(model: object) -> bool:
+    """Whether it is a `lattice.Model`."""
+    return all(hasattr(model, name) for name in ("start", "step", "picture"))
+
+
+class LocalModel(ExitStack):
+    """A reader's class, factory or built model, in this process. Closing it restores its modes.
+
+    The model needs one of `methods`.
     """
-    if not (torch := sys.modules.get("torch")):
-        yield
-        return
-    chosen: dict[int, bool] = {}  # by the model itself, as for dropout that is meant to stay on
-
-    def choose(module: Any, mode: bool) -> None:
-        if "training" in vars(module):  # otherwise it is being made
-            chosen[id(module)] = mode
-        vars(module).setdefault("training", mode)
-
-    flag = property(lambda module: chosen.get(id(module), False), choose)
-    with _ONE_AT_A_TIME, torch.no_grad(), ExitStack() as stack:
-        for part in (model, *getattr(model, "__dict__", {}).values()):
-            if isinstance(part, torch.jit.ScriptModule):  # its flag is kept in C++
-                stack.callback(part.train, part.training)
-                part.eval()
-        stack.enter_context(patch.object(torch.nn.Module, "training", flag, create=True))
-        yield
-
-
-def is_class(source: Any) -> bool:
-    return isinstance(source.func if isinstance(source, partial) else source, type)
-
-
-class Subject:
-    """A model, from a class, a factory or a built object."""
 
     def __init__(
-        self, source: Any, methods: Sequence[str], arguments: Mapping[str, Any], seed: int
+        self, source: object, arguments: Mapping[str, object], methods: tuple[str, ...], seed: int
     ) -> None:
-        built = not is_class(source) and (
-            not callable(source) or any(hasattr(source, x) for x in methods)
-        )
-        if built and arguments:
-            raise InputError(f"A built model takes no arguments (got {', '.join(arguments)}).")
-        codes = (
-            getattr(x, "__code__", None)
-            for x in (source, *getattr(source, "__dict__", {}).values())
-        )
-        if any(code and any(x.startswith("torch") for x in code.co_names) for code in codes):
-            import_module("torch")  # it would do so inside a method, too late to be seeded
-        _seed_globals(seed)
-        with their_code("Making the model"):
-            self.model = source if built else source(**arguments)
-        if "rollout" in methods and all(
-            hasattr(self.model, x) for x in ("given", "step", "picture")
-        ):
-            self.model = import_module("wmlib.lattice.models.runner").Rollouts(self.model)
-        self.method = next((x for x in methods if callable(getattr(self.model, x, None))), "")
-        if not self.method:
-            raise InputError(f"The model needs a method {' or '.join(f'`{x}`' for x in methods)}.")
+        super().__init__()
+        self.source = source
+        self.arguments = arguments
+        self.methods = methods
         self.seed = seed
-        self.fits = is_class(source) and self.method != "dream" and hasattr(self.model, "fit")
+        self.evaluating = False
 
-    def fit(self, name: str, videos: Array) -> None:
-        _seed_globals(self.seed)
-        with their_code(f"Fitting the set {name!r}"):
-            self.model.fit(videos)
+    def _provides_method(self, model: object) -> bool:
+        if "rollout" in self.methods and _has_explicit_state(model):
+            return True
+        return any(callable(getattr(model, name, None)) for name in self.methods)
 
-    def answer(
-        self, name: str, frames: Array, actions: Any, steps: int, temperature: float, seed: int
-    ) -> Array:
-        """It only ever gets copies. Twins get one `seed`, and so share their random numbers."""
-        _seed_globals(seed)
-        rng = np.random.default_rng(seed)
-        with their_code(f"Answering {name!r}"), _evaluating(self.model):
-            if self.method == "dream":
-                made = self.model.dream(
-                    frames.copy(), actions.copy(), temperature=temperature, seed=seed
-                )
-            elif self.method == "rollout":
-                made = self.model.rollout(frames.astype(np.float32), steps, rng)
-            else:
-                made = self._predicted(frames.astype(np.float32), steps, rng)
-            made = as_numpy(made)
-        if made.shape[:1] != frames.shape[:1]:
-            found = made.shape if made.ndim else type(made.item()).__name__
-            raise InputError(f"The answer to {name!r} must hold {len(frames)} films (got {found}).")
-        return made
+    @cached_property
+    def model(self) -> object:
+        """The built model, which is made when it is first needed."""
+        model = self.source
+        if callable(model) and (class_of(model) or not self._provides_method(model)):
+            model = _call_seeded("Making the model", self.seed, partial(model, **self.arguments))
+        elif self.arguments:
+            raise InputError(f"A built model takes no arguments (got {', '.join(self.arguments)}).")
+        if not self._provides_method(model):
+            raise InputError(f"The model needs a method `{'` or `'.join(self.methods)}`.")
+        return model
 
-    def _predicted(self, frames: Array, steps: int, rng: np.random.Generator) -> Array:
-        """`predict` sees every length from 2 on, so that it may keep a hidden state."""
-        shown, film = frames.shape[1], np.pad(frames, [(0, 0), (0, steps), (0, 0), (0, 0)])
-        for t in range(2, shown + steps):
-            frame = as_numpy(self.model.predict(film[:, :t].copy(), rng))
-            if frame.shape != film[:, 0].shape or frame.dtype.kind not in "buif":
-                found = frame.shape if frame.ndim else type(frame.item()).__name__
-                raise ValueError(
-                    f"at frame {t}, predict must return {film[:, 0].shape} (got {found})"
-                )
-            if t >= shown:
-                film[:, t] = frame
-        return film[:, shown:]
+    def needs_fit(self) -> bool:
+        """Only a class of the gas is fitted. The class is asked first, so that nothing is made."""
+        kind = class_of(self.source)
+        if kind is None or "dream" in self.methods:
+            return False
+        return hasattr(kind, "fit") or hasattr(self.model, "fit")
+
+    def fit(self, set_name: str, videos: Array) -> None:
+        model = cast(Learns, self.model)
+        torch_before = global_state.loaded_torch()
+        global_state.seed_generators(self.seed)
+        with readers_code(f"Fitting the set {set_name!r}"):
+            model.fit(videos.copy())
+        if global_state.loaded_torch() is not torch_before:  # as in `_call_seeded`, from the start
+            del self.model
+            self.fit(set_name, videos)
+
+    def answer(self, batch: Batch) -> Array:
+        model = self.model
+        if not self.evaluating:  # only once, so that a mode which the model then sets stays
+            self.enter_context(global_state.evaluation_mode())
+            self.evaluating = True
+
+        def ask() -> Array:
+            with global_state.no_gradients():
+                return as_numpy(_continue_films(model, batch))
+
+        films = _call_seeded(f"Answering {batch.prompt!r}", batch.seed, ask)
+        count = len(batch.frames)
+        if films.shape[:1] != (count,):
+            raise InputError(
+                f"The answer to {batch.prompt!r} must hold {count} films (got {_describe(films)})."
+            )
+        return films
+
+
+def _describe(result: Array) -> object:
+    """A wrong result's shape, or its type if it was no array."""
+    return result.shape if result.ndim else type(result.item()).__name__
+
+
+def _continue_films(model: object, batch: Batch) -> ArrayLike:
+    """Call whichever method the model provides. It only ever gets copies of the prompt."""
+    if batch.actions is not None:
+        return cast(Dreams, model).dream(
+            batch.frames.copy(),
+            batch.actions.copy(),
+            temperature=batch.temperature,
+            seed=batch.seed,
+        )
+    frames = batch.frames.astype(np.float32)
+    rng = np.random.default_rng(batch.seed)
+    if callable(getattr(model, "rollout", None)):
+        return cast(RollsOut, model).rollout(frames, batch.steps, rng)
+    if _has_explicit_state(model):
+        # Imported here, so that other models' processes start without the whole study.
+        from wmlib.lattice.models.runner import Model, Rollouts
+
+        return Rollouts(cast(Model[object], model)).rollout(frames, batch.steps, rng)
+    return _frame_by_frame(cast(Predicts, model), frames, batch.steps, rng)
+
+
+def _frame_by_frame(model: Predicts, frames: Array, steps: int, rng: Generator) -> Array:
+    """`predict` sees every length from 2 on, so that it may keep a hidden state."""
+    shown = frames.shape[1]
+    film = np.pad(frames, [(0, 0), (0, steps), (0, 0), (0, 0)])
+    shape = frames[:, 0].shape
+    for t in range(2, shown + steps):
+        frame = as_numpy(model.predict(film[:, :t].copy(), rng))
+        if frame.shape != shape or frame.dtype.kind not in "buif":
+            raise ValueError(f"at frame {t}, predict must return {shape} (got {_describe(frame)})")
+        if t >= shown:
+            film[:, t] = frame
+    return film[:, shown:]

@@ -6,122 +6,162 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Collection, Iterable, Mapping
-from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
-from tqdm import tqdm
 
 from wmlib.arrays import Array
 from wmlib.audit import media, scoring
 from wmlib.audit.checks import PROTOCOL, Exam, Question
-from wmlib.audit.worlds import Sitting, exam_of
+from wmlib.audit.progress import Progress
+from wmlib.audit.worlds import AuditSettings, exam_of
 from wmlib.errors import InputError
 from wmlib.files import as_path, make_folder
+
+DRAFT_PREFIX = ".wmlib-"
+SUBFOLDERS = ("train", "prompts", "answers")
+CONTENTS = (*SUBFOLDERS, "README.md", "manifest.json")
 
 
 def _write_npz(path: Path, arrays: Mapping[str, tuple[tuple[int, ...], Iterable[Array]]]) -> None:
     """As `numpy.savez_compressed`, but a row at a time: the ball's frames would take a gigabyte."""
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for key, (shape, rows) in arrays.items():
-            first, rest = next(each := iter(rows)), each
             with archive.open(f"{key}.npy", "w", force_zip64=True) as file:
-                header = {"descr": first.dtype.str, "fortran_order": False, "shape": shape}
-                npy.write_array_header_1_0(file, header)
-                for row in tqdm(chain([first], rest), path.name, shape[0], leave=False, delay=2):
+                for n, row in enumerate(Progress(rows, path.name, shape[0], leave=False, delay=2)):
+                    if n == 0:
+                        header = {"descr": row.dtype.str, "fortran_order": False, "shape": shape}
+                        npy.write_array_header_1_0(file, header)
                     file.write(row.tobytes())
 
 
-def export(world: str, folder: str | os.PathLike[str], **settings: Any) -> Path:
-    """Write a world's training sets and prompts to a new or empty folder, in one step."""
-    sitting, target = Sitting(**settings), as_path(folder).resolve()
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+def _write_export(folder: Path, exam: Exam, settings: AuditSettings) -> None:
+    for name in SUBFOLDERS:
+        (folder / name).mkdir()
+    size = settings.train or exam.training_size
+    for name in exam.trained_on:
+        _write_npz(folder / "train" / f"{name}.npz", exam.training(name, settings.seed, size))
+    prompts = {}
+    for name, question in exam.questions(settings.seed, settings.episodes).items():
+        arrays = {"frames": question.frames, "steps": question.steps, "seed": settings.seed}
+        if question.actions is not None:
+            arrays |= {"actions": question.actions, "temperature": question.temperature}
+        np.savez_compressed(folder / "prompts" / f"{name}.npz", **arrays)  # type: ignore[arg-type]
+        checks = [check for check in exam.checks if name in check.prompts]
+        prompts[name] = {
+            "episodes": len(question.frames),
+            "shown": question.frames.shape[1],
+            "steps": question.steps,
+            "temperature": question.temperature,
+            "training": checks[0].training,
+            "checks": [check.name for check in checks],
+        }
+    shutil.copyfile(Path(__file__).with_name(f"{exam.world}.md"), folder / "README.md")
+    manifest = {
+        "world": exam.world,
+        "protocol": PROTOCOL,
+        "seed": settings.seed,
+        "episodes": settings.episodes,
+        "prompts": prompts,
+    }
+    (folder / "manifest.json").write_text(json.dumps(manifest, indent=1))
+
+
+def _is_draft(path: Path) -> bool:
+    """Whether an export that was killed left this behind."""
+    if not (path.name.startswith(DRAFT_PREFIX) and path.is_dir()):
+        return False
+    return all(entry.name in CONTENTS for entry in path.iterdir())
+
+
+def export(world: str, folder: str | os.PathLike[str], **settings: object) -> Path:
+    """Write a world's training sets and prompts, for any program to answer.
+
+    Parameters
+    ----------
+    world
+        "lattice" or "ball".
+    folder
+        A new or empty folder. The README.md that is written there says how to answer.
+    **settings
+        `seed` (0 by default) and `episodes` (200) decide the prompts. `train` is the number of
+        videos in each training set: 200 for the gas, and 450 for the ball.
+
+    Returns
+    -------
+    Path
+        The folder, as an absolute path.
+    """
+    checked = AuditSettings().but(**settings)
+    target = as_path(folder).resolve()
+    if target.exists() and not (target.is_dir() and all(map(_is_draft, target.iterdir()))):
         raise InputError(
             f"{folder} is not empty, and an export overwrites nothing. Give a new folder."
         )
     exam = exam_of(world)
     make_folder(target)
-    questions, size = (
-        exam.questions(sitting.seed, sitting.episodes),
-        sitting.train or exam.training_size,
-    )
-    with tempfile.TemporaryDirectory(prefix=".wmlib-", dir=target) as scratch:
-        draft, prompts = Path(scratch), {}
-        for part in ("train", "prompts", "answers"):
-            (draft / part).mkdir()
-        for name in exam.trained_on:
-            _write_npz(draft / "train" / f"{name}.npz", exam.training(name, sitting.seed, size))
-        for name, x in questions.items():
-            given: dict[str, Any] = {"frames": x.frames, "steps": x.steps, "seed": sitting.seed}
-            if x.actions is not None:
-                given |= {"actions": x.actions, "temperature": x.temperature}
-            np.savez_compressed(draft / "prompts" / f"{name}.npz", **given)
-            checks = [check for check in exam.checks if name in check.prompts]
-            prompts[name] = {
-                "episodes": len(x.frames),
-                "shown": x.frames.shape[1],
-                "steps": x.steps,
-                "temperature": x.temperature,
-                "training": checks[0].training,
-                "checks": [check.name for check in checks],
-            }
-        shutil.copyfile(Path(__file__).with_name(f"{world}.md"), draft / "README.md")
-        manifest = {
-            "world": world,
-            "protocol": PROTOCOL,
-            "seed": sitting.seed,
-            "episodes": sitting.episodes,
-        }
-        (draft / "manifest.json").write_text(json.dumps(manifest | {"prompts": prompts}, indent=1))
-        for part in ("train", "prompts", "answers", "README.md", "manifest.json"):
-            (draft / part).rename(target / part)
+    for abandoned in filter(_is_draft, target.iterdir()):
+        shutil.rmtree(abandoned)
+    with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=target) as draft:
+        _write_export(Path(draft), exam, checked)
+        for name in CONTENTS:
+            Path(draft, name).rename(target / name)
     return target
 
 
-def sitting_of(folder: Path, world: str, wanted: Sitting, stated: Collection[str]) -> Sitting:
-    """The settings that a folder was exported with. Any that were `stated` must agree."""
+def exported_settings(
+    folder: Path, world: str, wanted: AuditSettings, stated: Collection[str]
+) -> AuditSettings:
+    """The settings that a folder was exported with. Any that the reader `stated` must agree."""
     path = folder / "manifest.json"
     try:
         manifest = json.loads(path.read_bytes())
-        theirs = {key: manifest[key] for key in ("world", "protocol", "seed", "episodes")}
+        exported = {key: manifest[key] for key in ("world", "protocol", "seed", "episodes")}
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(
             f"{path} is missing or damaged ({error}). `wmlib export` writes it."
         ) from None
-    ours = {"world": world, "protocol": PROTOCOL} | wanted.model_dump(
-        include={"seed", "episodes"} & set(stated)
-    )
-    for key, value in ours.items():
-        if theirs[key] != value:
+    expected = {"world": world} | wanted.model_dump(include={"seed", "episodes"} & set(stated))
+    if exported["protocol"] not in range(1, PROTOCOL + 1):  # they all have the same prompts
+        expected["protocol"] = PROTOCOL
+    for key, value in expected.items():
+        if exported[key] != value:
             raise InputError(
-                f"{folder} was exported with {key} {theirs[key]}, and this audit has {value}."
+                f"{folder} was exported with {key} {exported[key]}, and this audit has {value}."
             )
-    return wanted.but(seed=theirs["seed"], episodes=theirs["episodes"])
+    return wanted.but(seed=exported["seed"], episodes=exported["episodes"])
 
 
-def answer(exam: Exam, folder: Path, question: Question) -> scoring.Answer | str:
-    """The answer in a folder, or why there is none."""
-    arrays, films = folder / "answers" / f"{question.name}.npz", folder / "answers" / question.name
-    filmed = media.numbered(films) if films.is_dir() else {}
-    if arrays.exists() and filmed:
-        raise InputError(f"{arrays} and {films} both answer one prompt. Remove one.")
-    if arrays.exists():
-        return scoring.taken(exam, question, media.from_npz(arrays, question), str(arrays))
-    if not filmed:
-        return f"there is no answers/{arrays.name}"
-    if question.frames.ndim != 5:
-        raise InputError(f"{films} holds pictures, but counts must be exact: write {arrays.name}.")
-    count = len(question.frames)
-    if max(filmed) >= count:
+def read_answers(
+    exam: Exam, folder: Path, questions: Iterable[Question]
+) -> dict[str, scoring.Answer | str]:
+    """For each prompt, the answer in an export's folder, or why there is none."""
+    return {question.name: _read_answer(exam, folder, question) for question in questions}
+
+
+def _read_answer(exam: Exam, folder: Path, question: Question) -> scoring.Answer | str:
+    film_folder = folder / "answers" / question.name
+    npz = film_folder.with_suffix(".npz")
+    films = media.numbered(film_folder) if film_folder.is_dir() else {}
+    if npz.exists() and films:
+        raise InputError(f"{npz} and {film_folder} both answer one prompt. Remove one.")
+    if npz.exists():
+        return scoring.taken(exam, question, media.from_npz(npz, question), str(npz))
+    if not films:
+        return f"there is no answers/{npz.name}"
+    if question.frames.ndim != 5:  # the gas's frames have no colours
         raise InputError(
-            f"{filmed[max(filmed)]} answers no episode: they are numbered 0 to {count - 1}."
+            f"{film_folder} holds pictures, but counts must be exact: write {npz.name}."
         )
-    if absent := set(range(count)) - set(filmed):
+    count = len(question.frames)
+    if max(films) >= count:
+        raise InputError(
+            f"{films[max(films)]} answers no episode: they are numbered 0 to {count - 1}."
+        )
+    if absent := set(range(count)) - set(films):
         return f"answers/{question.name} lacks episode {min(absent):04}"
-    parts = (
-        exam.clean(str(filmed[n]), media.from_pictures(filmed[n], question)[None])
-        for n in range(count)
+    episodes = (
+        exam.clean(str(path), media.from_pictures(path, question)[None]) for path in films.values()
     )
-    return scoring.taken(exam, question, parts, str(films))
+    return scoring.taken(exam, question, episodes, str(film_folder))

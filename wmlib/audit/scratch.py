@@ -1,5 +1,7 @@
-"""A stand-in for a reader's folder, so that fitting a model overwrites nothing of theirs."""
+"""A copy of a reader's folder, so that fitting a model overwrites nothing of theirs."""
 
+import filecmp
+import inspect
 import os
 import shutil
 import sys
@@ -8,50 +10,86 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from textwrap import shorten
 
-MOST_BYTES, MOST_ENTRIES = 500_000_000, 2000  # to copy. The rest is linked, and so not protected
+from joblib.externals.loky.backend import resource_tracker
+
+from wmlib.errors import InputError
+
+MOST_BYTES = 500_000_000
+MOST_ENTRIES = 2000
 
 
-def _mirror(folder: Path, copy: Path) -> dict[Path, int]:
-    """Copy a folder, nearest files first. Returns when each file's copy was written."""
-    waiting, room, entries, written = deque([Path()]), MOST_BYTES, 0, {}
+def _copy_files(folder: Path, copy: Path) -> list[str]:
+    """Copy a folder, nearest files first and up to the limits. Returns the names left out."""
+    left_out = []
+    bytes_left = MOST_BYTES
+    entries_left = MOST_ENTRIES
+    waiting = deque([folder])
     while waiting:
-        for path in sorted((folder / waiting.popleft()).iterdir()):
-            name, entries = path.relative_to(folder), entries + 1
-            tools = path.name[0] in "._" or (path / "pyvenv.cfg").exists() or path in copy.parents
-            with suppress(OSError):  # what we may not read, neither may the model
-                if path.is_file() and entries < MOST_ENTRIES and path.stat().st_size < room:
-                    room -= path.stat().st_size
-                    written[name] = Path(shutil.copy2(path, copy / name)).stat().st_mtime_ns
-                elif (
-                    path.is_dir()
-                    and entries < MOST_ENTRIES
-                    and not tools
-                    and os.access(path, os.R_OK)
-                ):
-                    (copy / name).mkdir()
-                    waiting.append(name)
-                else:
-                    (copy / name).symlink_to(path)
-    return written
+        entry = waiting.popleft()
+        name = entry.relative_to(folder)
+        with suppress(OSError):  # what cannot be read is left out too
+            if entry.name == "__pycache__":
+                continue
+            if entry.is_file() and entry.stat().st_size <= bytes_left:
+                bytes_left -= entry.stat().st_size
+                shutil.copy2(entry, copy / name)
+                continue
+            # Hidden entries are mostly tools' caches, so they get what room is left.
+            inside = sorted(entry.iterdir(), key=lambda path: (path.name.startswith("."), path))
+            is_tool = entry.name == ".git" or entry / "pyvenv.cfg" in inside
+            if entry == folder or (len(inside) <= entries_left and not is_tool):
+                entries_left -= len(inside)
+                (copy / name).mkdir()
+                waiting += [path for path in inside if path != copy.parent]
+                continue
+        left_out.append(str(name))
+    return left_out
+
+
+def _keep_new_files(folder: Path, copy: Path) -> None:
+    """Move the files that the model made to the reader's folder, unless their names are taken."""
+    for written in copy.rglob("*"):
+        name = written.relative_to(copy)
+        original = folder / name
+        if not written.is_file() or "__pycache__" in name.parts:
+            continue
+        if not os.path.lexists(original):
+            original.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(written, original)
+        elif not (original.is_file() and filecmp.cmp(written, original)):
+            print(f"The model wrote to {name}. Yours was left as it was.", file=sys.stderr)
+
+
+def _forget_modules(copy: Path) -> None:
+    """Drop the modules that were imported from the copy, whose files are about to go."""
+    for name, module in list(sys.modules.items()):
+        if str(inspect.getattr_static(module, "__file__", "")).startswith(str(copy)):
+            del sys.modules[name]
 
 
 @contextmanager
-def stand_in(folder: Path, keep_new: bool) -> Iterator[Path]:
-    """A copy of `folder`. With `keep_new`, files that are made there are then moved to `folder`."""
+def temporary_copy(folder: Path, keep_new_files: bool) -> Iterator[Path]:
+    """A copy of `folder` for one fit. Nothing is linked, and what the copy lacks is named."""
     with tempfile.TemporaryDirectory(prefix="wmlib-", ignore_cleanup_errors=True) as scratch:
+        # If this process is killed, loky's tracker outlives it and removes the folder.
+        resource_tracker.register(scratch, "folder")
         copy = Path(scratch).resolve() / (folder.name or "root")
-        copy.mkdir()
-        written = _mirror(folder, copy)
+        left_out = _copy_files(folder, copy)
+        gaps = ", ".join(["all that is outside it", *left_out])
+        warning = (
+            f"The fit works in a copy of {folder}, which leaves out: {shorten(gaps, 2000)}. "
+            "If the model needs any of that, give it an absolute path."
+        )
+        if left_out:
+            print(warning, file=sys.stderr)
         try:
             yield copy
+        except InputError as error:
+            raise InputError(f"{error}\n{warning}") from error
         finally:
-            for path in sorted(copy.rglob("*")) if keep_new else ():
-                name = path.relative_to(copy)
-                if path.is_symlink() or not path.is_file() or "__pycache__" in name.parts:
-                    continue
-                if name not in written and not (folder / name).exists():
-                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.move(path, folder / name)
-                elif written.get(name) != path.stat().st_mtime_ns:
-                    print(f"The model wrote to {name}. Yours was left as it was.", file=sys.stderr)
+            _forget_modules(copy)
+            if keep_new_files:
+                _keep_new_files(folder, copy)
+            resource_tracker.unregister(scratch, "folder")

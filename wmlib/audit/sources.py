@@ -1,92 +1,100 @@
-"""Where answers come from: a class, a factory, a built object, or one of those in a file."""
+"""Where a reader's model runs: in this process or its own, and in their folder or a copy."""
 
 import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from threading import RLock
 
-from wmlib.audit.calling import Subject, is_class
-from wmlib.audit.checks import Exam
-from wmlib.audit.scratch import stand_in
-from wmlib.audit.worker import Worker
-from wmlib.errors import InputError
-from wmlib.files import as_path
+import cloudpickle
+
+from wmlib.audit.calling import LocalModel, class_of
+from wmlib.audit.global_state import restoring_generators
+from wmlib.audit.loading import CommandLineText, ModelFile
+from wmlib.audit.scratch import temporary_copy
+from wmlib.audit.worker import RemoteModel
+
+RunningModel = LocalModel | RemoteModel
+_ONE_AT_A_TIME = RLock()  # threads share the generators, the current folder and the networks' modes
 
 
-class Text(str):
-    """An argument from the command line, whose type the model's own signature decides."""
+class ModelSource:
+    """A class, a factory, a built model or "FILE.py:NAME", which needs one of `methods`."""
 
-
-@dataclass(frozen=True)
-class Source:
-    model: Any  # or (FILE, NAME)
-    name: str
-    arguments: Mapping[str, Any]
-
-    @classmethod
-    def of(cls, model: Any, arguments: Mapping[str, Any]) -> "Source":
-        if not isinstance(model, str | os.PathLike):
+    def __init__(
+        self, model: object, arguments: Mapping[str, object], methods: tuple[str, ...], seed: int
+    ) -> None:
+        if isinstance(model, str | os.PathLike):
+            model = ModelFile.parse(os.fspath(model))
+            self.name = model.name
+        else:
             named = getattr(model, "func", model)
-            return cls(model, str(getattr(named, "__name__", type(named).__name__)), arguments)
-        file, _, name = os.fspath(model).rpartition(":")
-        path = as_path(file).resolve()
-        if path.suffix != ".py" or not name.isidentifier():
-            raise InputError(
-                f"Give a folder from `wmlib export`, or FILE.py:NAME (got {str(model)!r})."
-            )
-        if not path.is_file():
-            raise InputError(f"There is no file {file}.")
-        return cls((path, name), name, arguments)
+            self.name = str(getattr(named, "__name__", type(named).__name__))
+        self.model = model
+        self.arguments = arguments
+        self.methods = methods
+        self.seed = seed
+
+    def surely_needs_fit(self) -> bool:
+        """Whether it can be told, without running any of its code, that the model is fitted."""
+        if "dream" in self.methods:
+            return False
+        if isinstance(self.model, ModelFile):
+            return self.model.defines_fit()
+        return hasattr(class_of(self.model), "fit")
 
     @contextmanager
-    def made(self, exam: Exam, seed: int, training: str = "plain") -> Iterator[Any]:
-        """A new subject. One that may be fitted works in a copy of the reader's folder.
+    def in_place(self) -> Iterator[RunningModel]:
+        """The model, in the current folder."""
+        with self._running(self.model, self.arguments, Path.cwd()) as running:
+            yield running
 
-        A fit to any set but the plain one also gets a process of its own, to keep its state apart.
+    @contextmanager
+    def in_copy(self, set_name: str) -> Iterator[RunningModel]:
+        """A new model to fit to one set, in a copy of the current folder and of its file's.
+
+        Only the plain set's fit leaves anything behind. The others get a process of their own.
         """
-        model, here, path = self.model, Path.cwd(), [str(Path(x).resolve()) for x in sys.path]
-        in_file, plain = isinstance(model, tuple), training == "plain"
-        typed = any(isinstance(value, Text) for value in self.arguments.values())
-        arguments = {key: str(x) if isinstance(x, Text) else x for key, x in self.arguments.items()}
+        here = Path.cwd()
+        model = self.model
+        is_plain = set_name == "plain"
+        arguments = dict(self.arguments)
+        for name, value in arguments.items():
+            if isinstance(value, CommandLineText) and value.startswith(".."):  # outside the copy
+                arguments[name] = CommandLineText((here / value).resolve())
         with ExitStack() as stack:
-            if "predict" in exam.methods and (in_file or is_class(model)):
-                homes = [here]
-                if in_file and not model[0].is_relative_to(here):
-                    homes.append(
-                        next(x for x in model[0].parents if not (x.parent / "__init__.py").exists())
-                    )
-                copies = [stack.enter_context(stand_in(home, keep_new=plain)) for home in homes]
-                if in_file:
-                    model = copies[-1] / model[0].relative_to(homes[-1]), model[1]
-                # A relative path that leaves the folder would miss its copy.
-                arguments |= {
-                    k: str((here / x).resolve())
-                    for k, x in arguments.items()
-                    if typed and x.startswith("..")
-                }
-                here = copies[0]
-            if is_class(model) and not plain:
-                model = _by_value(model)
-            if isinstance(model, tuple | bytes):
-                yield stack.enter_context(
-                    Worker(here, path, model, exam.methods, arguments, seed, typed)
-                )
-            else:
-                stack.enter_context(chdir(here))
-                yield Subject(model, exam.methods, arguments, seed)
+            folder = stack.enter_context(temporary_copy(here, is_plain))
+            if isinstance(model, ModelFile):
+                home, copy = here, folder
+                if not (model.path.is_relative_to(here) and model.moved(here, copy).path.exists()):
+                    home = model.top_folder()
+                    copy = stack.enter_context(temporary_copy(home, is_plain))
+                model = model.moved(home, copy)
+            elif not is_plain:
+                model = _pickled(model)
+            yield stack.enter_context(self._running(model, arguments, folder))
+
+    @contextmanager
+    def _running(
+        self, model: object, arguments: Mapping[str, object], folder: Path
+    ) -> Iterator[RunningModel]:
+        if isinstance(model, ModelFile | bytes):
+            with RemoteModel(folder) as remote:
+                remote.load(model, arguments, self.methods, self.seed)
+                yield remote
+        else:
+            local = LocalModel(model, arguments, self.methods, self.seed)
+            with _ONE_AT_A_TIME, restoring_generators(), chdir(folder), local:
+                yield local
 
 
-def _by_value(kind: Any) -> Any:
-    """The class as bytes, with its module as that is now. Failing that, the class itself."""
-    import cloudpickle
-
-    module = sys.modules.get(getattr(kind, "func", kind).__module__)
-    with suppress(Exception), ExitStack() as stack:
-        if module and module.__name__ != "__main__":
+def _pickled(source: object) -> object:
+    """A class as bytes, with its module as that is now. Failing that, the class itself."""
+    module = sys.modules.get(class_of(source).__module__)
+    with suppress(Exception), ExitStack() as on_exit:
+        if module and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(module)
-            stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        return cloudpickle.dumps(kind)
-    return kind
+            on_exit.callback(cloudpickle.unregister_pickle_by_value, module)
+        return cloudpickle.dumps(source)
+    return source

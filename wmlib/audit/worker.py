@@ -1,133 +1,151 @@
-"""A process of its own for a reader's file, so that it runs as it does by itself."""
+"""A process of its own for a reader's model, which ends when the audit does, however that ends."""
 
-import ast
-import inspect
+import multiprocessing
 import os
 import pickle
-import re
-import subprocess
+import signal
 import sys
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import wait
 from contextlib import suppress
-from importlib import import_module, util
 from pathlib import Path
-from typing import Any, BinaryIO
+from threading import Thread, Timer
+from typing import Self, TypeVar
 
-from wmlib.audit.calling import Subject, their_code
-from wmlib.errors import InputError, unknown
+import psutil
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 
-START = "from wmlib.audit.worker import serve; serve()"
+from wmlib.arrays import Array
+from wmlib.audit.calling import Batch, LocalModel, readers_code
+from wmlib.audit.loading import CommandLineText, ModelFile
+from wmlib.errors import InputError
 
+Result = TypeVar("Result")
+POLL_SECONDS = 0.1
+SECONDS_TO_EXIT = 5
 
-def _load(file: Path, name: str) -> Any:
-    """NAME from a file, which may import its neighbours, relatively or not."""
-    sys.argv, sys.dont_write_bytecode, parts, root = [str(file)], True, [file.stem], file.parent
-    sys.path.insert(0, str(root))
-    if (
-        re.search(rb"^\s*from \.", file.read_bytes(), re.MULTILINE)
-        or (root / "__init__.py").exists()
-    ):
-        while len(parts) == 1 or (root / "__init__.py").exists():
-            parts, root = [root.name, *parts], root.parent
-        sys.path.insert(1, str(root))
-    with their_code(f"Importing {file.name}"):
-        if len(parts) > 1 and parts[0] not in sys.modules and "." not in "".join(parts):
-            module = import_module(".".join(parts))
-        else:  # under its own name where that is free, so that a process pool can import it too
-            spec: Any = util.spec_from_file_location(
-                "audited" if file.stem in sys.modules else file.stem, file
-            )
-            module = sys.modules[spec.name] = util.module_from_spec(spec)
-            exec(compile(file.read_bytes(), file, "exec"), vars(module))
-    if not hasattr(module, name):
-        raise unknown("name", name, (key for key in vars(module) if key[0] != "_"))
-    return getattr(module, name)
+_model: LocalModel  # set only in a worker
 
 
-def _typed(source: Any, name: str, text: Any) -> Any:
-    """An argument from the command line: a Python or JSON literal, unless text is what it takes."""
-    with suppress(KeyError, TypeError, ValueError):
-        wanted = inspect.signature(source).parameters[name]
-        if wanted.annotation in (Path, "Path"):
-            return Path(text)
-        if wanted.annotation in (str, "str") or isinstance(wanted.default, str):
-            return text
-    with suppress(ValueError, SyntaxError):
-        return ast.literal_eval({"true": "True", "false": "False", "null": "None"}.get(text, text))
-    return text
+def _kill_with_descendants(pid: int) -> None:
+    with suppress(psutil.Error):
+        for descendant in psutil.Process(pid).children(recursive=True):
+            descendant.kill()
+    with suppress(OSError):
+        if sys.platform == "win32":
+            os.kill(pid, signal.SIGTERM)
+        else:  # its group also holds the orphans of a worker that has died
+            os.killpg(pid, signal.SIGKILL)
 
 
-def _subject(
-    source: Any, methods: Any, arguments: dict[str, Any], seed: int, typed: bool
-) -> Subject:
-    with their_code("Sending the class to a process of its own"):
-        made = pickle.loads(source) if isinstance(source, bytes) else None  # from our own parent
-    made = made or _load(*source)
-    return Subject(
-        made, methods, {k: _typed(made, k, x) if typed else x for k, x in arguments.items()}, seed
-    )
+def _watch_parent(pid: int) -> None:
+    while (parent := psutil.Process().parent()) and parent.pid == pid:
+        time.sleep(POLL_SECONDS)
+    _kill_with_descendants(os.getpid())
 
 
-def serve() -> None:
-    """Answer the parent's requests. What the model prints, even from C, goes to standard error."""
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    subject: Any = None
-    with suppress(EOFError, KeyboardInterrupt):
-        sys.path[:] = pickle.load(requests)
-        while True:
-            method, arguments = pickle.load(requests)
-            try:
-                if subject is None:
-                    subject = _subject(*arguments)
-                reply = subject.fits if method == "make" else getattr(subject, method)(*arguments)
-            except InputError as error:
-                reply = error
-            pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
-            replies.flush()
+def _prepare_worker(parent_pid: int, folder: Path, import_path: list[str]) -> None:
+    if sys.platform != "win32":
+        os.setsid()
+    Thread(target=_watch_parent, args=[parent_pid], daemon=True).start()
+    os.dup2(2, 1)  # what the model prints, even from C, goes to standard error
+    os.chdir(folder)
+    sys.path[:] = import_path
+    del os.environ["PYTHONSAFEPATH"]
+    multiprocessing.set_start_method(None, force=True)  # the platform's own, and not loky's
+    # loky replaces a worker that has grown by 300 MB, which would lose the fitted model.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
 
 
-class Worker:
-    """A `Subject` in another process."""
+def _load(
+    source: ModelFile | bytes, arguments: dict[str, object], methods: tuple[str, ...], seed: int
+) -> None:
+    global _model
+    if isinstance(source, ModelFile):
+        loaded = source.load()
+    else:
+        with readers_code("Sending the class to a process of its own"):
+            loaded = pickle.loads(source)  # from our own parent
+    for name, value in arguments.items():
+        if isinstance(value, CommandLineText):
+            arguments[name] = value.converted(loaded, name)
+    _model = LocalModel(loaded, arguments, methods, seed)
 
-    def __init__(self, folder: Path, path: list[str], *subject: Any) -> None:
-        command = [sys.executable, "-P", "-c", START]
-        self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=folder
+
+def _call_model(method: Callable[..., Result], *arguments: object) -> Result:
+    return method(_model, *arguments)
+
+
+class RemoteModel:
+    """A `LocalModel` in another process, which works in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        import_path = [str(Path(entry).resolve()) for entry in sys.path]
+        self._executor = ProcessPoolExecutor(
+            max_workers=1,
+            initializer=_prepare_worker,
+            initargs=(os.getpid(), folder, import_path),
+            env={"PYTHONSAFEPATH": "1"},  # or a reader's random.py would replace Python's
         )
-        self._requests: BinaryIO = self._process.stdin  # type: ignore[assignment]
-        pickle.dump(path, self._requests)
-        self._subject = subject
 
-    def __enter__(self) -> "Worker":
+    def __enter__(self) -> Self:
+        # A pool's worker may start no process, lest it leave an orphan. Ours watches its parent.
+        caller = multiprocessing.current_process()
+        was_daemon = caller.daemon
+        caller.daemon = False
         try:
-            self.fits: bool = self._call("make", *self._subject)
-        except BaseException:
-            self.__exit__()
-            raise
+            self._executor.submit(os.getpid)  # the first task starts the process
+        finally:
+            caller.daemon = was_daemon
+        (self._process,) = self._executor._processes.values()
+        # Otherwise loky waits for ever for the rest of an answer whose sender was killed.
+        self._executor._result_queue._writer.close()
         return self
 
-    def __exit__(self, *error: object) -> None:
-        with suppress(OSError, subprocess.TimeoutExpired):
-            self._process.communicate(timeout=5)
-        self._process.kill()
-        self._process.wait()
+    def __exit__(self, error_type: type[BaseException] | None, *details: object) -> None:
+        interrupted = error_type is not None and not issubclass(error_type, Exception)
+        deadline = Timer(0 if interrupted else SECONDS_TO_EXIT, self._kill)
+        deadline.start()
+        self._executor.shutdown()
+        deadline.cancel()
+        deadline.join()
+        self._kill()
 
-    def _call(self, method: str, *arguments: Any) -> Any:
-        try:
-            pickle.dump((method, arguments), self._requests, pickle.HIGHEST_PROTOCOL)
-            self._requests.flush()
-            reply = pickle.load(self._process.stdout)  # type: ignore[arg-type]
-        except (EOFError, BrokenPipeError):
-            raise InputError(
-                f"The model's process died, with status {self._process.wait()}."
-            ) from None
-        if isinstance(reply, InputError):
-            raise reply
-        return reply
+    def _kill(self) -> None:
+        _kill_with_descendants(self._process.pid)
 
-    def fit(self, *arguments: Any) -> None:
-        self._call("fit", *arguments)
+    def _run(self, activity: str, task: Callable[..., Result], *arguments: object) -> Result:
+        with suppress(BrokenProcessPool):
+            future = self._executor.submit(task, *arguments)
+            while wait([future], POLL_SECONDS).not_done:
+                # The model's own pool holds the pipes open, and so hides a death from loky.
+                if self._process.exitcode is not None:
+                    self._kill()
+            return future.result()
+        self._executor.shutdown()  # which collects the exit status
+        status = self._process.exitcode
+        if status in [-number for number in signal.Signals]:
+            cause = f"was killed by {signal.Signals(-status).name}"
+        else:
+            cause = f"died, with status {status}"
+        raise InputError(f"{activity}: the model's process {cause}.")
 
-    def answer(self, *arguments: Any) -> Any:
-        return self._call("answer", *arguments)
+    def load(
+        self,
+        source: ModelFile | bytes,
+        arguments: Mapping[str, object],
+        methods: tuple[str, ...],
+        seed: int,
+    ) -> None:
+        """Give the process its model: a file to import, or a pickled class."""
+        self._run("Loading the model", _load, source, dict(arguments), methods, seed)
+
+    def needs_fit(self) -> bool:
+        return self._run("Making the model", _call_model, LocalModel.needs_fit)
+
+    def fit(self, set_name: str, videos: Array) -> None:
+        self._run(f"Fitting the set {set_name!r}", _call_model, LocalModel.fit, set_name, videos)
+
+    def answer(self, batch: Batch) -> Array:
+        return self._run(f"Answering {batch.prompt!r}", _call_model, LocalModel.answer, batch)

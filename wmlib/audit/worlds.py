@@ -1,6 +1,5 @@
 """The worlds that can be audited, by name, and the settings that an audit and an export share."""
 
-import pkgutil
 from typing import Annotated
 
 from pydantic import Field
@@ -12,14 +11,19 @@ from wmlib.parameters import Parameters, Whole
 WORLDS = ("lattice", "ball")
 
 
-class Sitting(Parameters):
+class AuditSettings(Parameters):
     seed: Annotated[Whole, Field(ge=0, lt=2**53)] = 0
     episodes: Annotated[Whole, Field(ge=20, le=2000)] = 200
     train: Annotated[Whole, Field(ge=3, le=4000)] | None = None  # videos in each training set
-    batch: Annotated[Whole, Field(ge=1, le=2000)] = 50
+    batch: Annotated[Whole, Field(ge=1, le=2000)] = 50  # episodes in one call of the model
 
 
 def exam_of(world: str) -> Exam:
-    if world not in WORLDS:
+    """A world's prompts and checks. A world is slow to import, so only that one is."""
+    if world == "lattice":
+        from wmlib.audit.lattice.checks import EXAM
+    elif world == "ball":
+        from wmlib.audit.ball.checks import EXAM
+    else:
         raise unknown("world", world, WORLDS)
-    return pkgutil.resolve_name(f"wmlib.audit.{world}.checks:EXAM")
+    return EXAM

@@ -1,7 +1,6 @@
 """`wmlib audit`, `wmlib export` and `wmlib compare`."""
 
 import json
-from typing import Any
 
 import click
 
@@ -46,7 +45,10 @@ def audit(
     arguments: dict[str, str],
     as_json: bool,
     out: tuple[str, ...],
-    **rest: Any,
+    checks: tuple[str, ...],
+    backward: str | None,
+    name: str | None,
+    **settings: str | None,
 ) -> None:
     """Find out which properties of the world your model has.
 
@@ -54,19 +56,20 @@ def audit(
     you trust. DIR is a folder from `wmlib export`, with your answers in it.
     """
     from wmlib.audit import running
-    from wmlib.audit.sources import Text
+    from wmlib.audit.loading import CommandLineText
     from wmlib.audit.writing import check_destination
     from wmlib.files import as_path
 
     for path in out:
         check_destination(as_path(path))
-    found = running.audit(
-        world, model, arguments={key: Text(x) for key, x in arguments.items()}, **rest
+    texts = {key: CommandLineText(value) for key, value in arguments.items()}
+    report = running.audit(
+        world, model, checks=checks, arguments=texts, backward=backward, name=name, **settings
     )
     for path in out:
-        found.save(path)
+        report.save(path)
         click.echo(f"Wrote {path}", err=True)
-    click.echo(json.dumps(found.as_json()) if as_json else found)
+    click.echo(json.dumps(report.as_json()) if as_json else report)
 
 
 @click.command()
@@ -75,11 +78,12 @@ def audit(
 @seed
 @episodes
 @train
-def export(world: str, folder: str, **settings: Any) -> None:
+def export(world: str, folder: str, **settings: str | None) -> None:
     """Write training data and prompts, for any program to answer. DIR/README.md says how."""
     from wmlib.audit import export
 
-    click.echo(export(world, folder, **{key: x for key, x in settings.items() if x is not None}))
+    stated = {key: value for key, value in settings.items() if value is not None}
+    click.echo(export(world, folder, **stated))
 
 
 @click.command()
@@ -91,19 +95,12 @@ def compare(first: str, second: str, as_json: bool) -> None:
     from wmlib.audit import compare
     from wmlib.audit.writing import aligned
 
-    found = compare(first, second)
-    table = [
-        [
-            "check",
-            f"A: {found['first']}",
-            f"B: {found['second']}",
-            "A − B [95% interval]",
-            "n",
-            "better",
-        ]
-    ]
-    for name, x in found["checks"].items():
-        gap = "{difference:+z.3f} [{low:+z.3f}, {high:+z.3f}]".format(**x)
-        better = {"first": "A", "second": "B"}.get(x["better"], "unclear")
-        table.append([name, f"{x['first']:z.3f}", f"{x['second']:z.3f}", gap, str(x["n"]), better])
-    click.echo(json.dumps(found) if as_json else aligned(table))
+    result = compare(first, second)
+    names = [f"A: {result['first']}", f"B: {result['second']}"]
+    table = [["check", *names, "A − B [95% interval]", "n", "better"]]
+    for name, check in result["checks"].items():
+        figures = [f"{check['first']:z.3f}", f"{check['second']:z.3f}"]
+        difference = "{difference:+z.3f} [{low:+z.3f}, {high:+z.3f}]".format(**check)
+        better = {"first": "A", "second": "B"}.get(check["better"], "unclear")
+        table.append([name, *figures, difference, str(check["n"]), better])
+    click.echo(json.dumps(result) if as_json else aligned(table))
