@@ -42,6 +42,12 @@ jobs:
           python do.py train objects --tiny --out tiny
           python do.py ball --model objects --model tiny --episodes 20 | cat
           python do.py book intro ball/unseen
+      - name: Audit a model of the gas from a file, and a model of the ball through MP4
+        shell: bash
+        run: |
+          python=$(ls .venv/bin/python .venv/Scripts/python.exe 2>/dev/null || true)
+          $python -m pytest --full tests/audit/test_models.py tests/audit/test_folders.py \
+            -k "no_fit_disturbs or overwrites_nothing or video_gets or colour_matrix"
 
   publish:
     if: github.event_name == 'push'
