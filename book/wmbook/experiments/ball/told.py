@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from wmlib.ball.models.objects.dynamics import Motion
-from wmlib.ball.models.objects.vision import LOOKS, Keypoints
+from wmlib.ball.models.objects.vision import APPEARANCES, Keypoints
 from wmlib.ball.world.pixels import apparent_mass
 
 
@@ -27,7 +27,8 @@ class ToldVision(Keypoints):
 class ToldMotion(Motion):
     def __init__(self, recipe: Any) -> None:
         super().__init__(recipe)
-        self.centre, self.axis = F.pad(self.centre, (0, 1)), F.pad(self.axis, (0, 0, 0, 1))
+        self.register_buffer("centre", F.pad(self.centre, (0, 1)))
+        self.register_buffer("axis", F.pad(self.axis, (0, 0, 0, 1)))
 
-    def shade(self, looks: Tensor) -> Tensor:
-        return self.recipe.shade_scale * looks[:, LOOKS:]
+    def shade(self, appearances: Tensor) -> Tensor:
+        return self.recipe.shade_scale * appearances[:, APPEARANCES:]

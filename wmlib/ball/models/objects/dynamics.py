@@ -1,6 +1,9 @@
-"""M of the `objects` model: a small network that moves the keypoints. It is told of no wall."""
+"""The dynamics of `objects`: a small network that moves the keypoints. It is told of no wall.
 
-from typing import Any, NamedTuple
+A "move" is the change in the four keypoint coordinates from one frame to the next, in pixels.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,152 +13,196 @@ from torch.nn import functional as F
 from wmlib.arrays import Floats
 from wmlib.ball.models.mixture import Mixture
 from wmlib.ball.models.networks import ACTIONS, Dynamics, encoded
-from wmlib.ball.models.objects import ObjectsRecipe
-from wmlib.ball.models.objects.vision import LOOKS, OBJECTS, PLACES, Keypoints
+from wmlib.ball.models.objects.settings import ObjectsSettings
+from wmlib.ball.models.objects.vision import APPEARANCES, OBJECTS, PLACES, Keypoints, centred
 from wmlib.ball.world.episodes import Footage
 from wmlib.training import Stage
 
-HISTORY = 3  # how many past moves it sees
-OPENINGS = 16  # components of the mixture over an object's first move
+HISTORY = 3  # how many past moves the network sees
+COMPONENTS = 16  # of the mixture over an object's first move
 WIDTH = 128
-KNOT_SPACING, KNOTS = 4, 15  # a ruler across the frame, in pixels
-SPREAD = 16  # pixels, to bring places near 1
+KNOTS = 15  # evenly spaced marks across the frame
+KNOT_SPACING = 4  # pixels
+PLACE_SCALE = 16  # pixels, to bring places near 1
+MEDIAN_TO_DEVIATION = 1.4826  # a Gaussian's standard deviation over its median absolute value
 
 
 class State(NamedTuple):
+    """All that the model knows of B episodes at one frame."""
+
     places: Tensor  # (B, 4)
-    looks: Tensor  # (B, 6), which the model assumes constant, and did not learn to be
-    moves: Tensor  # (B, 12): the last three, oldest first
-    known: Tensor  # (B, 3): which of them were seen
+    appearances: Tensor  # (B, 6). They are held constant by design, which is not learned.
+    moves: Tensor  # (B, 12): the last three, oldest first, with zeros for those not seen
+    known: Tensor  # (B, 3): 1 for each of those moves that was seen
 
     @property
     def z(self) -> Tensor:
-        return torch.cat([self.places, self.looks], dim=-1)
+        """The frame's latent, (B, 10)."""
+        return torch.hstack([self.places, self.appearances])
 
     def moved(self, move: Tensor) -> "State":
-        moves = torch.cat([self.moves[:, PLACES:], move], dim=-1)
-        return State(
-            self.places + move, self.looks, moves, F.pad(self.known[:, 1:], (0, 1), value=1.0)
-        )
+        """The state one frame later, after `move` (B, 4)."""
+        moves = torch.hstack([self.moves[:, PLACES:], move])
+        known = F.pad(self.known[:, 1:], (0, 1), value=1)
+        return State(self.places + move, self.appearances, moves, known)
 
 
-def _state(z: Tensor, known: Tensor) -> State:
-    """From four codes (B, 4, 10), and which of the moves between them were seen."""
-    moves = (z[..., :PLACES].diff(dim=1) * known[..., None]).flatten(1)
-    return State(z[:, -1, :PLACES], z[:, -1, PLACES:], moves, known)
+def _state_after(z: Tensor, known: Tensor) -> State:
+    """The state after four latents (B, 4, 10), given which moves between them were seen (B, 3)."""
+    places, appearances = z.tensor_split([PLACES], dim=2)
+    moves = places.diff(dim=1) * known[..., None]
+    return State(places[:, -1], appearances[:, -1], moves.flatten(1), known)
 
 
-class Motion(Dynamics):
+def knot_features(lengths: Tensor) -> Tensor:
+    """Lengths in pixels (B, N) as the interpolation weights of their nearest knots, (B, 15 N).
+
+    A network learns a sharp change at one place far sooner from these than from the length itself.
+    """
+    offsets = lengths[..., None] / KNOT_SPACING - centred(KNOTS, lengths.device)
+    return 0.2 * F.relu(1 - offsets.abs()).flatten(1)
+
+
+class Motion(Dynamics[Keypoints, State]):
     """Predicts each move from the last three. With none seen, a mixture chooses the first."""
 
-    centre: Tensor
-    axis: Tensor
-    jitter: Tensor
+    recipe: ObjectsSettings
 
-    def __init__(self, recipe: ObjectsRecipe) -> None:
+    def __init__(self, recipe: ObjectsSettings) -> None:
         super().__init__(recipe)
-        scene = PLACES + 1 + ACTIONS
+        scene = PLACES + 1 + ACTIONS  # the keypoints, one number for appearance, and the action
         self.trait = nn.Sequential(nn.Linear(1, 8), nn.Tanh(), nn.Linear(8, 1))
+        # Each component of the first move has a logit, two means and two scales.
         self.opening = nn.Sequential(
             nn.Linear(scene, 64),
             nn.SiLU(),
             nn.Linear(64, 64),
             nn.SiLU(),
-            components := nn.Linear(64, OBJECTS * OPENINGS * (1 + 2 * 2)),
+            nn.Linear(64, OBJECTS * COMPONENTS * 5),
         )
+        # The residual network for every later move.
         self.read = nn.Linear(scene + HISTORY * (PLACES + 1) + (PLACES + 2) * KNOTS, WIDTH)
         self.blocks = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(3))
         self.write = nn.Linear(WIDTH, PLACES)
         nn.init.zeros_(self.write.weight)
-        nn.init.normal_(components.bias)  # so that the components start apart
+        nn.init.normal_(self.get_parameter("opening.4.bias"))  # so that the components start apart
         # Measured from the training footage:
-        self.register_buffer("centre", torch.zeros(LOOKS))  # the mean appearance
-        self.register_buffer("axis", torch.zeros(LOOKS, 1))  # along which it varies most
-        self.register_buffer("jitter", torch.zeros(PLACES))  # the usual error of one move
+        self.centre = nn.Buffer(torch.zeros(APPEARANCES))  # the mean appearance
+        self.axis = nn.Buffer(torch.zeros(APPEARANCES, 1))  # its first principal component
+        self.jitter = nn.Buffer(torch.zeros(PLACES))  # the standard deviation of a move's error
 
-    def shade(self, looks: Tensor) -> Tensor:
+    def shade(self, appearances: Tensor) -> Tensor:
         """Appearances (B, 6) as one number, (B, 1)."""
-        return (looks - self.centre) @ self.axis
+        return (appearances - self.centre) @ self.axis
 
-    def _given(self, looks: Tensor, actions: Tensor) -> Tensor:
-        """What a dream cannot change: one number for appearance, and each action, (B, H, 4)."""
-        shade = self.shade(looks)
-        trait = (shade + self.trait(shade))[:, None].expand(-1, actions.shape[1], -1)
-        return torch.cat([trait, F.one_hot(actions, ACTIONS).to(looks.dtype)], dim=-1)
+    def conditions(self, appearances: Tensor, actions: Tensor) -> Tensor:
+        """One number for the appearances (..., 6), beside each one-hot action: (..., 4)."""
+        shade = self.shade(appearances)
+        trait = (shade + self.trait(shade)).expand(*actions.shape, 1)
+        return torch.cat([trait, F.one_hot(actions, ACTIONS)], dim=-1)
 
-    def first_move(self, z: Tensor, action: Tensor) -> Mixture:
+    def first_move(self, places: Tensor, condition: Tensor) -> Mixture:
         """The distribution of each object's move (B, 2, 2) after a single frame."""
-        given = self._given(z[:, PLACES:], action[:, None])[:, 0]
-        outputs = self.opening(torch.cat([z[:, :PLACES] / SPREAD, given], dim=-1))
-        return Mixture.from_outputs(outputs.unflatten(-1, (OBJECTS, -1)), OPENINGS)
+        outputs = self.opening(torch.hstack([places / PLACE_SCALE, condition]))
+        return Mixture.from_outputs(outputs.unflatten(-1, (OBJECTS, -1)), COMPONENTS)
 
-    def next_move(self, state: State, given: Tensor) -> Tensor:
-        """The move (B, 4) that follows those already seen."""
+    def next_move(self, state: State, condition: Tensor) -> Tensor:
+        """The move (B, 4) that follows those already seen: the last one, plus a correction."""
         places, _, moves, known = state
-        # Each coordinate, and the gap between the objects, also lights its two nearest knots.
-        # A network learns a sharp change at one place far sooner from those.
-        knots = torch.arange(KNOTS, device=places.device) - KNOTS // 2
-        lengths = torch.cat([places, places[:, :2] - places[:, 2:]], dim=-1) / KNOT_SPACING
-        lit = 0.2 * F.relu(1 - (lengths[..., None] - knots).abs()).flatten(1)
-        h = F.relu(self.read(torch.cat([places / SPREAD, lit, given, moves, known], dim=-1)))
+        gap = places[:, :2] - places[:, 2:]
+        knots = knot_features(torch.hstack([places, gap]))
+        inputs = torch.hstack([places / PLACE_SCALE, knots, condition, moves, known])
+        hidden = self.read(inputs).relu()
         for block in self.blocks:
-            h = h + F.relu(block(h))
-        return moves[:, -PLACES:] + self.write(h)
+            hidden = hidden + block(hidden).relu()
+        return moves[:, -PLACES:] + self.write(hidden)
 
     def start(self, z: Tensor, actions: Tensor) -> State:
-        recent = torch.arange(z.shape[1] - HISTORY - 1, z.shape[1])
-        return _state(z[:, recent.clamp(min=0)], (recent[:-1] >= 0).float().expand(len(z), -1))
+        # The times of the last four frames. Those before the first are negative.
+        times = torch.arange(-HISTORY - 1, 0) + z.size(1)
+        known = (times[:-1] >= 0).float().expand(len(z), -1)
+        return _state_after(z[:, times.clamp(min=0)], known)
 
-    def step(self, state: State, action: Tensor, temperature: float, generator: Any) -> State:
+    def step(
+        self, state: State, action: Tensor, temperature: float, generator: torch.Generator | None
+    ) -> State:
+        condition = self.conditions(state.appearances, action)
         if not state.known.any():
-            move = self.first_move(state.z, action).draw(temperature, generator).flatten(1)
-            return state.moved(state.places + move - state.places)  # as two frames would show it
-        move = self.next_move(state, self._given(state.looks, action[:, None])[:, 0])
+            move = self.first_move(state.places, condition).draw(temperature, generator)
+            # Rounded as a difference of two places, so that `start` on both frames agrees exactly.
+            return state.moved(state.places + move.flatten(1) - state.places)
+        move = self.next_move(state, condition)
         if temperature:
             move += temperature**0.5 * self.jitter * torch.randn(move.shape, generator=generator)
         return state.moved(move)
 
-    def _cumulative_chances(self, z: Tensor) -> Floats:
-        """For drawing the first frame of a rollout, favouring those with a rare change of move."""
-        recipe, share = self.recipe, self.recipe.surprising
-        sudden = (z[..., :PLACES].diff(dim=1, n=2).abs() > recipe.sudden).float()
-        surprise = (sudden / (sudden.mean(dim=(0, 1)) + 0.002)).sum(dim=-1)[:, HISTORY - 1 :]
-        weights = surprise.unfold(1, recipe.rollout, 1).amax(dim=-1).cpu().double() + 1e-9
-        return ((1 - share) / weights.numel() + share * weights / weights.sum()).numpy().cumsum()
-
     def fit(self, vision: Keypoints, footage: Footage, stage: Stage) -> None:
-        """Fit to its own short rollouts, and its mixture to single moves."""
-        recipe, batch = self.recipe, self.recipe.dynamics_batch
-        z, actions = encoded(footage, vision.encode, stage), stage.tensor(footage.actions)
-        looks = z[..., PLACES:].flatten(0, 1).cpu()
-        axis = torch.linalg.eigh(looks.T.cov()).eigenvectors[:, -1:]
-        self.centre.copy_(looks.mean(dim=0))
-        self.axis.copy_(recipe.shade_scale * axis * axis.sum().sign())
-        chances, times = self._cumulative_chances(z), np.arange(HISTORY + 1 + recipe.rollout)
+        """Fit the later moves to short rollouts, and the mixture to single moves."""
+        recipe = self.recipe
+        z = encoded(footage, vision.encode, stage)
+        actions = stage.tensor(footage.actions)
+        self._measure(z)
+        chances = self._window_chances(z).cumsum()
+        offsets = np.arange(HISTORY + 1 + recipe.rollout)
 
         def loss(rng: np.random.Generator, progress: float) -> Tensor:
-            drawn = np.searchsorted(chances[:-1], rng.random((batch, 1)))
-            starts = len(chances) // len(z)
-            e, t = stage.tensor(drawn // starts), stage.tensor(drawn % starts + times)
-            past, future = z[e, t].split([HISTORY + 1, recipe.rollout], dim=1)
-            # Noise of every size up to the recipe's, so that clean histories are seen too.
-            sizes = recipe.history_noise * stage.tensor(rng.random((batch, 1, 1), dtype=np.float32))
-            past[..., :PLACES] += sizes * stage.noise(rng, batch, HISTORY + 1, PLACES)
-            hidden = rng.choice(HISTORY, size=(batch, 1), p=recipe.hidden_moves)
-            state, path = _state(past, stage.tensor(np.arange(HISTORY) >= hidden).float()), []
-            for given in self._given(state.looks, actions[e, t[:, HISTORY:-1]]).unbind(1):
-                state = state.moved(self.next_move(state, given))
-                path.append(state.places)
-            errors = torch.stack(path, dim=1) - future[..., :PLACES]
-            with torch.no_grad():  # a running median, as a Gaussian's standard deviation
-                self.jitter.lerp_(1.4826 * errors[:, 0].abs().median(dim=0).values, 0.02)
-            squares = (errors**2).unflatten(-1, (OBJECTS, 2)).sum(dim=-1)
-            distances = (squares + recipe.smooth_below**2).sqrt()
+            drawn = np.searchsorted(chances[:-1], rng.random((recipe.dynamics_batch, 1)))
+            episodes, starts = np.divmod(drawn, len(chances) // len(z))
+            times = starts + offsets
+            taken = actions[episodes, times[:, HISTORY:-1]]
+            rollout_loss = self._rollout_loss(z[episodes, times], taken, rng, stage)
 
-            e, t = map(stage.tensor, footage.windows(rng, recipe.opening_batch, 1))
-            before, after = z[e, t].unbind(1)
-            move = (after - before)[:, :PLACES].unflatten(-1, (OBJECTS, 2))
-            opening = self.first_move(before, actions[e[:, 0], t[:, 0]]).loss(move)
-            return distances.mean() + recipe.opening_weight * opening.mean()
+            sampled, pairs = footage.windows(rng, recipe.opening_batch, 1)
+            taken = actions[sampled, pairs[:, :1]].flatten()
+            opening_loss = self._opening_loss(z[sampled, pairs], taken)
+            return rollout_loss + recipe.opening_weight * opening_loss
 
         stage.fit(self, loss)
+
+    def _measure(self, z: Tensor) -> None:
+        """Find the appearances' mean and first principal component, from all latents."""
+        appearances = z[..., PLACES:].flatten(0, 1).cpu()
+        axis = torch.linalg.eigh(appearances.T.cov()).eigenvectors[:, -1:]
+        self.centre.copy_(appearances.mean(dim=0))
+        self.axis.copy_(self.recipe.shade_scale * axis * axis.sum().sign())
+
+    def _window_chances(self, z: Tensor) -> Floats:
+        """The chance of drawing each window of each episode. Bounces are rare, so are favoured."""
+        recipe = self.recipe
+        sudden = (z[..., :PLACES].diff(dim=1, n=2).abs() > recipe.sudden).float()
+        # A change counts for more in a coordinate that seldom has one.
+        surprise = (sudden / (sudden.mean(dim=(0, 1)) + 0.002)).sum(dim=2)
+        windows = surprise[:, HISTORY - 1 :].unfold(1, recipe.rollout, 1)
+        weights = windows.amax(dim=2).cpu().double() + 1e-9
+        evenly = (1 - recipe.surprising) / weights.numel()
+        return (evenly + recipe.surprising * weights / weights.sum()).numpy()
+
+    def _rollout_loss(
+        self, z: Tensor, actions: Tensor, rng: np.random.Generator, stage: Stage
+    ) -> Tensor:
+        """Roll out from the first four latents of each window: the mean distance from the rest."""
+        batch = len(z)
+        past, future = z.tensor_split([HISTORY + 1], dim=1)
+        # Noise of every size up to the recipe's, so that clean histories are seen too.
+        sizes = stage.tensor(self.recipe.history_noise * rng.random((batch, 1, 1), np.float32))
+        past[..., :PLACES] += sizes * stage.noise(rng, batch, HISTORY + 1, PLACES)
+        masked = rng.choice(HISTORY, size=(batch, 1), p=self.recipe.hidden_moves)
+        state = _state_after(past, stage.tensor(np.arange(HISTORY) >= masked).float())
+
+        path = []
+        for condition in self.conditions(state.appearances[:, None], actions).unbind(1):
+            state = state.moved(self.next_move(state, condition))
+            path.append(state.places)
+        errors = torch.stack(path, dim=1) - future[..., :PLACES]
+
+        median_error = errors[:, 0].detach().abs().median(dim=0).values
+        self.jitter.lerp_(MEDIAN_TO_DEVIATION * median_error, 0.02)
+        squares = errors.square().unflatten(-1, (OBJECTS, 2)).sum(dim=-1)
+        return (squares + self.recipe.smooth_below**2).sqrt().mean()
+
+    def _opening_loss(self, z: Tensor, actions: Tensor) -> Tensor:
+        """The negative log likelihood of the move between two latents (B, 2, 10)."""
+        places, appearances = z.tensor_split([PLACES], dim=2)
+        condition = self.conditions(appearances[:, 0], actions)
+        move = places.diff(dim=1).view(-1, OBJECTS, 2)
+        return self.first_move(places[:, 0], condition).loss(move).mean()

@@ -1,6 +1,9 @@
-"""V of the `objects` model: a frame as two objects, each a place and an appearance.
+"""The encoder and decoder of `objects`: a frame as two objects, each a place and an appearance.
 
 It assumes a plain background and compact, rigid objects. It learns which pixels belong together.
+A frame's latent has ten numbers. The first four are the places, or keypoints: each object's column
+and row, in pixels from the frame's centre. The other six are the appearances: each object's total
+red, green and blue, above the background.
 """
 
 import torch
@@ -8,75 +11,89 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from wmlib.ball.models.networks import Vision, squared_error
-from wmlib.ball.models.objects import ObjectsRecipe
+from wmlib.ball.models.objects.settings import ObjectsSettings
 from wmlib.ball.world.box import SIZE
 from wmlib.ball.world.episodes import Footage
 from wmlib.training import Stage
 
 OBJECTS = 2
-PLACES = 2 * OBJECTS  # a code is each object's column and row, then each one's appearance
-LOOKS = 3 * OBJECTS
-SPRITE = 24  # the side of a sprite, in pixels
+PLACES = 4  # how many of a latent's numbers are places
+APPEARANCES = 6  # and how many are appearances
+SPRITE = 24  # the side of a sprite, the learned picture of an object's shape, in pixels
 CLEAR = -10.0  # the logit of a sprite's opacity outside its square
 TYPICAL_AREA = 64  # pixels, to bring appearances near 1
+
+
+def centred(size: int, device: torch.device | None = None) -> Tensor:
+    """`size` coordinates, one apart, whose mean is zero."""
+    return torch.arange(size, device=device) - (size - 1) / 2
 
 
 class Keypoints(Vision):
     """The objects compete for each pixel. An object's keypoint is the centre of what it wins."""
 
-    latents = PLACES + LOOKS
+    recipe: ObjectsSettings
+    latents = PLACES + APPEARANCES
 
-    def __init__(self, recipe: ObjectsRecipe) -> None:
+    def __init__(self, recipe: ObjectsSettings) -> None:
         super().__init__(recipe)
+        # From a pixel's hue, a logit for each object that might own it.
         self.owner = nn.Sequential(nn.Linear(3, 16), nn.Tanh(), nn.Linear(16, OBJECTS))
-        offsets = torch.arange(SPRITE) - (SPRITE - 1) / 2
-        blob = torch.exp(-(offsets[:, None] ** 2 + offsets**2) / 128)
+        squares = centred(SPRITE) ** 2
+        blob = torch.exp(-(squares[:, None] + squares) / 128)
         self.sprites = nn.Parameter(blob.repeat(OBJECTS, 1, 1))
+        # For each object, a matrix from its appearance to the colour in which it is drawn.
         self.paint = nn.Parameter(torch.eye(3).repeat(OBJECTS, 1, 1))
 
-    def _gather(self, frames: Tensor) -> tuple[Tensor, Tensor]:
-        """Codes (N, 10), and each frame's spread of pixels about their keypoints (N,)."""
-        # Only the few pixels that differ from the background are looked at.
+    def _latents_and_spread(self, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """Latents (N, 10), and the pixels' summed squared distance from their keypoints (N,)."""
+        # Only the few pixels that differ from the background in some channel are looked at.
         differs = frames.flatten(2) != self.background.byte().repeat(SIZE)
-        n, row, column = (differs[..., 0::3] | differs[..., 1::3] | differs[..., 2::3]).nonzero().T
-        colour = (frames[n, row, column] - self.background) / 255
-        strength = colour.norm(dim=-1, keepdim=True)
-        won = (4 * self.owner(colour / strength)).softmax(dim=-1)  # (pixels, objects)
-        at = torch.stack([column, row], dim=-1) + (1 - SIZE) / 2
-        terms = [strength, strength * at, strength * (at**2).sum(-1, keepdim=True), colour]
-        each = won[:, :, None] * torch.cat(terms, dim=-1)[:, None]
-        sums = each.new_zeros(len(frames), OBJECTS, 7).index_add(0, n, each)
-        weight, first, second, looks = sums.split([1, 2, 1, 3], dim=-1)
-        places = first / (weight + 1e-6)
-        spread = (second.squeeze(-1) - (first * places).sum(dim=-1)).sum(dim=-1)
-        return torch.cat([places.flatten(1), looks.flatten(1) / TYPICAL_AREA], dim=-1), spread
+        in_any_channel = differs[..., 0::3] | differs[..., 1::3] | differs[..., 2::3]
+        frame, row, column = in_any_channel.nonzero().T
+        colour = (frames[frame, row, column] - self.background) / 255  # (pixels, 3)
+        strength = colour.norm(dim=1, keepdim=True)
+        ownership = (4 * self.owner(colour / strength)).softmax(dim=1)  # (pixels, objects)
+
+        # Each object sums, over the pixels that it owns, the moments of position and the colour.
+        position = torch.column_stack([column, row]) - (SIZE - 1) / 2
+        squared = position.square().sum(dim=1, keepdim=True)
+        terms = torch.hstack([strength, strength * position, strength * squared, colour])
+        owned = ownership[..., None] * terms[:, None]
+        sums = owned.new_zeros(len(frames), OBJECTS, 7).index_add(0, frame, owned)
+        weight, first_moment, second_moment, appearances = sums.split([1, 2, 1, 3], dim=2)
+
+        places = first_moment / (weight + 1e-6)
+        spreads = second_moment.squeeze(2) - (first_moment * places).sum(dim=2)
+        z = torch.hstack([places.flatten(1), appearances.flatten(1) / TYPICAL_AREA])
+        return z, spreads.sum(dim=1)
 
     def encode(self, frames: Tensor) -> Tensor:
-        """Frames as codes (N, 10): places in pixels from the centre, then appearances."""
-        return self._gather(frames)[0]
+        """Frames as latents (N, 10)."""
+        return self._latents_and_spread(frames)[0]
 
     def decode(self, z: Tensor) -> Tensor:
         """Place each object's sprite at its keypoint, in a colour read from its appearance."""
         places = z[:, :PLACES].view(-1, OBJECTS, 2, 1, 1)
-        looks = z[:, PLACES:].view(-1, OBJECTS, 3)
-        pixels = torch.arange(SIZE, device=z.device) + (1 - SIZE) / 2
-        offsets = torch.arange(SPRITE, device=z.device) + (1 - SPRITE) / 2
+        appearances = z[:, PLACES:].view(-1, OBJECTS, 3)
         # Bilinear interpolation, as one (64, 24) matrix for the columns and one for the rows.
-        across, down = F.relu(1 - (pixels[:, None] - offsets - places).abs()).unbind(2)
+        offsets = centred(SIZE, z.device)[:, None] - centred(SPRITE, z.device) - places
+        across, down = F.relu(1 - offsets.abs()).unbind(2)
         opacity = (CLEAR * (1 - down @ self.sprites @ across.mT)).sigmoid()
-        colours = torch.einsum("nkc,kcd->nkd", looks, self.paint)
+        colours = torch.einsum("nkc,kcd->nkd", appearances, self.paint)
         image = opacity.flatten(2).mT @ colours
         return image.view(-1, SIZE, SIZE, 3).permute(0, 3, 1, 2)
 
     def loss(self, frames: Tensor) -> Tensor:
-        """Squared error, plus a pull towards compact objects.
+        """The squared error of the redrawn frames, plus a penalty on objects that are spread out.
 
-        A sprite has no gradient towards pixels that it does not touch. The pull has, at any range.
+        The error cannot draw a sprite towards pixels that it does not touch. The penalty can.
         """
-        z, spread = self._gather(frames)
+        z, spread = self._latents_and_spread(frames)
         error = squared_error(self.decode(z), self.foreground(frames))
         return error + self.recipe.compactness * spread.mean()
 
     def fit(self, footage: Footage, stage: Stage) -> None:
+        """Learn to redraw random frames."""
         batch = self.recipe.vision_batch
         stage.fit(self, lambda rng, _: self.loss(stage.tensor(footage.sample(rng, batch))))
