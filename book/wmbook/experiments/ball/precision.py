@@ -1,38 +1,41 @@
-"""The `objects` model over five seeds, and what decides which cue a model trusts.
+"""The `objects` model over five seeds, and whether a model trusts colour or motion.
 
-Shown in the chapters "A model made of objects" and "A law, or interpolation?".
+Shown in the chapter "A model made of objects".
 """
-
-from typing import Any
 
 import numpy as np
 
 from wmbook.experiments.ball.jobs import job, trained
 from wmbook.experiments.sweeps import Sweep, as_record
-from wmlib.ball.measures import causal
-from wmlib.ball.models.recipe import RECIPES
+from wmlib import ball
+from wmlib.ball.models.recipe import recipe_from
 from wmlib.ball.world import box
-from wmlib.ball.world.episodes import WARM_UP_START, Episodes, fresh
+from wmlib.ball.world.episodes import WARM_UP_START
 from wmlib.formats import Record
 from wmlib.statistics import Estimate, bootstrap
 
 SEEDS = range(5)
-BRIEF = RECIPES["objects"].but(dynamics_steps=1500)  # for comparisons between its own variants
-HISTORY_NOISES = (0.0, 0.03, 0.1)
-EVIDENCE = (1, 2, 4, 8, 16)
+# A short schedule, for comparisons between variants of `objects`.
+BRIEF = ball.RECIPES["objects"].but(dynamics_steps=1500)
+HISTORY_NOISES = (0.0, 0.03, 0.1)  # pixels
+WARM_UPS = (1, 2, 4, 8, 16)  # frames
 
 
-def keypoint_errors(model: Any, episodes: Episodes) -> dict[str, Estimate]:
-    """The RMS distance in pixels from the ball, and from the paddle, to its keypoint.
+def keypoint_errors(model: "ball.Model", episodes: ball.Episodes) -> dict[str, Estimate]:
+    """The root mean square distance in pixels from the ball, and from the paddle, to its keypoint.
 
     Nothing is fitted: we only say which keypoint is which.
     """
     seen = episodes.window(WARM_UP_START, 24)
-    found = model.encode(seen.frames())[..., :4].reshape(len(seen), -1, 2, 2)
-    paddle = np.stack(np.broadcast_arrays(seen.states[..., box.PADDLE], box.PADDLE_HEIGHT / 2), -1)
+    keypoints = model.encode(seen.frames())[..., :4].reshape(len(seen), -1, 2, 2)
+
+    paddle_x = seen.states[..., box.PADDLE]
+    paddle = np.stack([paddle_x, np.full_like(paddle_x, box.PADDLE_HEIGHT / 2)], axis=-1)
+    # Keypoints are in pixels from the frame's centre, with y down.
     true = (np.stack([seen.positions, paddle], axis=2) - 0.5) * [box.SIZE, -box.SIZE]
-    either = [((order - true) ** 2).sum(-1).mean(axis=1) for order in (found, found[:, :, ::-1])]
-    squares = min(either, key=np.sum)
+
+    orders = (keypoints, keypoints[:, :, ::-1])
+    squares = min((((order - true) ** 2).sum(axis=-1).mean(axis=1) for order in orders), key=np.sum)
     return {
         f"{name}_error": bootstrap(lambda x: np.sqrt(x.mean()), column)
         for name, column in zip(("ball", "paddle"), squares.T, strict=True)
@@ -40,30 +43,32 @@ def keypoint_errors(model: Any, episodes: Episodes) -> dict[str, Estimate]:
 
 
 def measure_seed(label: str, recipe: Record, seed: int) -> Record:
-    """The causal tests by pixels, and the vision's accuracy."""
+    """The causal tests by pixels, and the keypoints' accuracy."""
     model = trained(recipe, seed)
-    return as_record(causal.causal_tests(model) | keypoint_errors(model, fresh()))
+    return as_record(ball.causal_tests(model) | keypoint_errors(model, ball.fresh()))
 
 
 def measure_cues(label: str, recipe: Record, seed: int) -> Record:
     """The repaint slope by pixels, as the warm-up shows more of the old motion."""
-    model, test = trained(recipe, seed), fresh(100)
-    warm_ups = EVIDENCE if label in RECIPES else (1, 8)
-    figures = {f"slope_after_{k}": causal.repaint(model, test, k).slope for k in warm_ups}
-    return as_record(figures | {"horizon_150": causal.horizon(model, test, 150).mean})
+    model = trained(recipe, seed)
+    test = ball.fresh(100)
+    is_named_model = recipe_from(recipe) in ball.RECIPES.values()
+    warm_ups = WARM_UPS if is_named_model else (1, 8)
+    slopes = {f"slope_after_{k}": ball.repaint(model, test, k).slope for k in warm_ups}
+    return as_record(slopes | {"horizon_150": ball.horizon(model, test, 150).mean})
 
 
 SEEDS_SWEEP = Sweep(
     "ball_objects",
     measure_seed,
-    [job("objects", RECIPES["objects"], seed) for seed in SEEDS]
-    + [job("objects-blind", RECIPES["objects-blind"], 0)],
+    [job("objects", ball.RECIPES["objects"], seed) for seed in SEEDS]
+    + [job("objects-blind", ball.RECIPES["objects-blind"], 0)],
     minutes=4,
 )
 CUES_SWEEP = Sweep(
     "ball_cues",
     measure_cues,
-    [job(name, RECIPES[name], 0) for name in ("rnn", "objects")]
-    + [job(f"noise {x:g}", BRIEF.but(history_noise=x), 0) for x in HISTORY_NOISES],
+    [job(name, ball.RECIPES[name], 0) for name in ("rnn", "objects")]
+    + [job(f"noise {noise:g}", BRIEF.but(history_noise=noise), 0) for noise in HISTORY_NOISES],
     minutes=2,
 )
