@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 
 from tests.lattice.worlds import world, worlds
 from wmbook.bench import plain_lattice as plain
-from wmbook.measures.sound import sound_speed
 from wmlib.errors import InputError
-from wmlib.lattice import EAST, NORTH, SOUTH, WEST, evolve, reverse
+from wmlib.lattice import EAST, NORTH, SOUTH, WEST, evolve, film, reverse
 from wmlib.lattice.world import packed
 from wmlib.threads import alone
 
@@ -101,7 +100,13 @@ def test_each_checkerboard_colour_keeps_its_particles(case, n):
 
 @pytest.mark.parametrize("density", [0.3, 0.4, 0.5])
 def test_sound_travels_at_one_over_root_two(density):
-    assert sound_speed(density, 0) == pytest.approx(2**-0.5, abs=0.008)
+    wavelength = 256
+    ripple = np.cos(2 * np.pi * np.arange(wavelength) / wavelength)
+    state = np.random.default_rng(0).random((4, 256, wavelength)) < density * (1 + 0.2 * ripple)
+    height = film(state, 400, block=1).sum(axis=1) @ ripple
+    crossings = np.flatnonzero(np.diff(height > 0))  # frames, half a period apart
+    period = 2 * 2 * np.diff(crossings).mean()  # micro-steps
+    assert wavelength / period == pytest.approx(2**-0.5, abs=0.008)
 
 
 @pytest.mark.parametrize("shape", [(40, 4, 128, 128), (4, 1500, 1500), (4, 300, 3600)])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from wmbook.experiments.lattice import stand_ins, tracing
+from wmbook.experiments.lattice import stand_ins
 from wmlib import lattice
 from wmlib.lattice import measures, rivals, scenarios
 from wmlib.lattice.models.diffusion import DiffusionRecipe
@@ -49,15 +49,3 @@ def test_a_little_training_beats_none():
         for x in (recipe.build(), recipe.train(training))
     )
     assert trained > max(0.8, untrained)
-
-
-def test_agreement_gives_no_credit_for_what_is_known():
-    known, own, other = np.random.default_rng(0).standard_normal((3, 5, 40, 40))
-    assert np.abs(stand_ins.agreement(9 * known + own, 9 * known + other, known)).max() < 0.1
-    assert stand_ins.agreement(9 * known + own, own - known, known) == pytest.approx(1)
-
-
-def test_the_search_finds_a_planted_mark_by_its_patch():
-    videos, (films, corners) = tracing.planted(), tracing.prompts("ring")
-    assert set(tracing.nearest(films[:, -1], videos, corners)) == set(tracing.MARKS["ring"][1])
-    assert tracing.nearest(videos[:, 5], videos).tolist() == list(range(len(videos)))

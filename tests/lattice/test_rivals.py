@@ -3,11 +3,11 @@ import pytest
 import torch
 from torch.nn import functional
 
+from wmbook.experiments.lattice import weights
 from wmlib import lattice, storage
 from wmlib.lattice import measures, rivals, scenarios, trained
 from wmlib.lattice.models.descent import DescentRecipe
-from wmlib.lattice.models.network import NetworkRecipe
-from wmlib.lattice.models.network.recurrent import Network, Wrap
+from wmlib.lattice.models.network import Network, NetworkRecipe, Wrap
 
 
 def test_the_linear_map_is_least_squares_from_the_first_two_frames(small):
@@ -64,11 +64,48 @@ def test_descent_learns_most_of_the_rule_from_particles(small):
     assert (rule.table == small.model("V3").table).mean() > 0.9
 
 
-@pytest.mark.parametrize("file", trained.FILES)
+@pytest.mark.parametrize("file", weights.FILES)
 def test_the_shipped_weights_have_todays_recipes(file):
-    assert storage.read(trained.FOLDER / f"{file}.safetensors")[1]["recipes"] == trained.stated(
-        file
-    )
+    _, notes = storage.read(trained.FOLDER / f"{file}.safetensors")
+    recipes = weights.FILES[file]
+    assert notes["recipes"] == {name: x.model_dump(mode="json") for name, x in recipes.items()}
+
+
+def test_a_model_is_trained_once_for_each_recipe(tmp_path, monkeypatch):
+    fitted = []
+
+    def counted_fit(model, training, fit=Network.fit):
+        fitted.append(model.recipe.seed)
+        fit(model, training)
+
+    def trained_weights(seed):
+        model = trained.train_once(NetworkRecipe(updates=2, batch=1, seed=seed))
+        return torch.cat([x.flatten() for x in model.module.parameters()])
+
+    monkeypatch.setenv("WMLIB_CACHE", str(tmp_path))
+    monkeypatch.setattr(Network, "fit", counted_fit)
+    first = trained_weights(0)
+    assert torch.equal(trained_weights(0), first)
+    assert fitted == [0]
+
+    (file,) = tmp_path.glob("lattice-models/*.safetensors")
+    file.write_bytes(file.read_bytes()[:-9])
+    assert torch.equal(trained_weights(0), first)
+    assert not torch.equal(trained_weights(1), first)
+    monkeypatch.setattr(trained, "source_digest", lambda module: "edited")
+    trained_weights(0)
+    assert fitted == [0, 0, 1, 0]
+
+
+def test_retrained_rivals_come_from_the_cache_and_keep_their_twins(small, tmp_path, monkeypatch):
+    recipe = NetworkRecipe(updates=2, batch=1)
+    monkeypatch.setenv("WMLIB_CACHE", str(tmp_path))
+    monkeypatch.setattr(trained, "RECIPES", {"on": recipe, "back": recipe.but(backward=True)})
+    first = rivals.add_rivals(lattice.Study(small.settings), retrain=True)
+    monkeypatch.setattr(Network, "fit", lambda *_: pytest.fail("It was trained again."))
+    second = rivals.add_rivals(lattice.Study(small.settings), retrain=True)
+    assert np.array_equal(first.run("on", "word").frames, second.run("on", "word").frames)
+    assert second.model(second.twin("on")).recipe.backward
 
 
 @pytest.mark.full

@@ -99,7 +99,7 @@ def test_a_result_does_not_depend_on_what_else_was_run(small):
 
 def test_correlation_is_pearsons_and_counts_flat_frames():
     a, b = np.random.default_rng(0).integers(0, 65, (2, 5, 8, 8), np.uint8)
-    expected = stats.pearsonr(a.reshape(5, -1) / 1, b.reshape(5, -1) / 1, axis=1).statistic
+    expected = stats.pearsonr(*np.reshape([a, b], (2, 5, -1)).astype(float), axis=1).statistic
     a[1], b[3], expected[[1, 3]] = 7, 0, 0
     result = measures.correlation(a, b)
     assert result.values == pytest.approx(expected)
@@ -131,6 +131,27 @@ def test_unknown_names_are_refused(small):
         small.run("V4", "word")
     with pytest.raises(InputError, match="Did you mean 'held_out'"):
         small.run("V1", "held-out")
+
+
+def test_a_twin_is_known_by_how_it_was_added_and_not_by_its_name(small):
+    study = lattice.Study(small.settings)
+    forward, backward = World(), World()
+    study.add("Wb", forward)
+    study.add("web", forward, backward)
+    assert [study.twin(name) for name in ("W", "V1", "V1b", "web")] == ["W", "V1b", "V1b", "webb"]
+    assert study.model("webb") is backward
+    with pytest.raises(InputError, match="would replace 'web'"):
+        study.add("we", World())
+
+
+def test_a_result_prints_as_a_short_summary(small):
+    run = small.run("V2", "held_out")
+    verdict = PREDICTIONS["P5"].judge(small)
+    accuracy = measures.accuracy(run)
+    for result in (small, run, run.scene, accuracy, small.attribution, verdict, verdict.prediction):
+        assert len(repr(result)) < 250
+    assert f"mean r {accuracy.values.mean():.3f}" in repr(accuracy)
+    assert repr(verdict) in repr(lattice.scoreboard(small))
 
 
 def test_one_thread_and_two_print_the_same_study():

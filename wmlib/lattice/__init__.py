@@ -1,10 +1,14 @@
-"""Part I: a reversible lattice gas, its film, seven models and twelve predictions."""
+"""A reversible lattice gas, videos of it, models that predict them, and twelve predictions.
+
+Start with `evolve` and `film` for the gas itself, or with `Study` for the models. The predictions
+were *registered*: written down, with their models, scenes and thresholds, before this code was.
+Importing this package does not import torch.
+"""
 
 from wmlib.lattice import measures, models, scenarios
 from wmlib.lattice.measures.inference import infer_start
 from wmlib.lattice.models.runner import Model, Run, run
-from wmlib.lattice.predictions.board import Scoreboard
-from wmlib.lattice.predictions.judging import scoreboard
+from wmlib.lattice.predictions.judging import Scoreboard, scoreboard
 from wmlib.lattice.predictions.registered import PREDICTIONS
 from wmlib.lattice.study import Study
 from wmlib.lattice.world.camera import draw_state, film, render

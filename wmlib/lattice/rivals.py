@@ -1,7 +1,16 @@
-"""Opponents that the registration did not include. See the chapter "Rivals". All exploratory."""
+"""Further models to compare with the registered ones. See the chapter "Rivals".
+
+The twelve predictions say nothing about these, so every result on them is exploratory. Correlation
+with the truth favours an average over a sample, so a model is only compared within its group:
+
+- `PARTICLES` are given the true state, and move its particles;
+- `SAMPLES` are given pictures, and show one possible future;
+- `MEANS` are given pictures, and show the average of the possible futures.
+"""
+
+from __future__ import annotations
 
 from wmlib.errors import InputError
-from wmlib.lattice import trained
 from wmlib.lattice.models.inferred import Inferred
 from wmlib.lattice.models.linear import Linear
 from wmlib.lattice.models.simple import Ensemble, Repeat
@@ -10,7 +19,6 @@ from wmlib.parameters import checked, validated
 
 __all__ = ["MEANS", "PARTICLES", "SAMPLES", "Ensemble", "Linear", "Repeat", "add_rivals"]
 
-# Correlation favours a mean over a sample, so a model is compared within its own group.
 PARTICLES = ("W", "V3", "descent rule")
 SAMPLES = ("W′", "V1", "V2", "sampling network", "diffusion network", "repeat")
 MEANS = (
@@ -26,16 +34,36 @@ MEANS = (
 
 @validated
 def add_rivals(study: Study, retrain: bool = False) -> Study:
-    """Add every rival to `study`. The networks are trained on the headline run's videos."""
+    """Add every rival to a study, under the names that `Study.model` lists.
+
+    The linear map is fitted to this study's videos. The networks are always trained on those of
+    the default study, whose seed is 0.
+
+    Parameters
+    ----------
+    study : Study
+        The study, which is changed in place. Its `block` must be 4.
+    retrain : bool
+        Train the networks on this machine in place of loading the shipped weights. That takes
+        minutes the first time. The weights are then kept in the cache, for later calls.
+
+    Returns
+    -------
+    Study
+        The same study.
+    """
+    from wmlib.lattice import trained  # it imports torch, which the names above do not need
+
     retrain = checked("retrain", retrain, bool)
     if study.settings.block != 4:
         raise InputError(f"The networks need block 4 (got {study.settings.block}).")
     study.add("repeat", Repeat())
     study.add("ensemble", Ensemble())
     study.add("inferred law", Inferred())
-    study.add("linear map", Linear(study.videos), Linear(study.videos[:, ::-1]))
+    study.add("linear map", Linear(study.videos), backward=Linear(study.videos[:, ::-1]))
     models = trained.load(retrain)
+    by_recipe = {model.recipe: model for model in models.values()}
     for name, model in models.items():
-        if not trained.RECIPES[name].backward:
-            study.add(name, model, models.get(f"{name}b"))
+        if not model.recipe.backward:
+            study.add(name, model, backward=by_recipe.get(model.recipe.but(backward=True)))
     return study

@@ -1,14 +1,21 @@
-"""The shipped rivals: their recipes, their training on seed 0's videos, and their file."""
+"""The trained rivals that ship with the library: their recipes, and their weights.
+
+All of them are trained on the videos of the default study, whose seed is 0. Several models share a
+safetensors file, in which a tensor is called "MODEL/PARAMETER".
+"""
 
 from typing import Any
 
+import torch
+from filelock import FileLock
+
+from wmlib import storage
 from wmlib.errors import InputError
-from wmlib.files import PACKAGE
-from wmlib.formats import Record
+from wmlib.files import PACKAGE, cache_folder, digest, make_folder, source_digest
 from wmlib.lattice.models.descent import DescentRecipe
 from wmlib.lattice.models.diffusion import DiffusionRecipe
 from wmlib.lattice.models.network import NetworkRecipe
-from wmlib.lattice.models.recipe import Recipe
+from wmlib.lattice.models.recipe import Recipe, TrainedModel
 from wmlib.lattice.models.varied import VariedRecipe
 from wmlib.lattice.study import Study
 from wmlib.weights import in_use
@@ -20,13 +27,13 @@ NETWORKS = {
     "sampling network": NetworkRecipe(output="sample"),
     "conserving network": NetworkRecipe(output="flux"),
 }
-FILES: dict[str, dict[str, Recipe]] = {
-    "lattice_rivals": {**NETWORKS, "descent rule": DescentRecipe()}
-    | {f"{name}b": recipe.but(backward=True) for name, recipe in NETWORKS.items()},
-    "lattice_varied": {
-        "varied network": VariedRecipe(),
-        "speckle network": VariedRecipe(scenes="speckles", given=1, anywhere=0, updates=4000),
+FILES: dict[str, dict[str, Recipe]] = {  # file -> model's name -> recipe
+    "lattice_rivals": {
+        **NETWORKS,
+        "descent rule": DescentRecipe(),
+        **{f"{name}b": recipe.but(backward=True) for name, recipe in NETWORKS.items()},
     },
+    "lattice_varied": {"varied network": VariedRecipe()},
     "lattice_diffuser": {
         "diffusion network": DiffusionRecipe(),
         "diffusion networkb": DiffusionRecipe(backward=True),
@@ -34,25 +41,41 @@ FILES: dict[str, dict[str, Recipe]] = {
 }
 RECIPES = {name: recipe for recipes in FILES.values() for name, recipe in recipes.items()}
 
-
-def stated(file: str) -> Record:
-    return {name: recipe.model_dump(mode="json") for name, recipe in FILES[file].items()}
+Trained = TrainedModel[Any]  # whatever its state is
 
 
-def load(retrain: bool = False) -> dict[str, Any]:
-    """Each trained rival by name, from the shipped weights or from a fresh training."""
-    from wmlib import storage
-
-    if retrain:
-        training = Study().training
-        return {name: recipe.train(training) for name, recipe in RECIPES.items()}
-    weights: Record = {}
-    for file in FILES:
-        tensors, notes = storage.read(in_use(FOLDER, f"{file}.safetensors"))
-        if notes["recipes"] != stated(file):
+def read(file: str, recipes: dict[str, Recipe]) -> dict[str, Trained]:
+    """The named models in one shipped file, which must have been trained with these recipes."""
+    tensors, notes = storage.read(in_use(FOLDER, f"{file}.safetensors"))
+    models = {}
+    for name, recipe in recipes.items():
+        if notes["recipes"].get(name) != recipe.model_dump(mode="json"):
             raise InputError(f"The rivals' weights are stale: run `wmlib reproduce {file}`.")
-        weights |= tensors
-    models = {name: recipe.build() for name, recipe in RECIPES.items()}
-    for name, model in models.items():
-        model.module.load_state_dict({x: weights[f"{name}/{x}"] for x in model.module.state_dict()})
+        model = recipe.build()
+        keys = model.module.state_dict()
+        model.module.load_state_dict({key: tensors[f"{name}/{key}"] for key in keys})
+        models[name] = model
     return models
+
+
+def train_once(recipe: Recipe) -> Trained:
+    """Train a model on the default study's videos, unless the cache holds it already."""
+    source = source_digest(type(recipe).__module__)
+    key = digest(source, torch.__version__, recipe.model_dump(mode="json"))
+    path = cache_folder() / "lattice-models" / f"{key}.safetensors"
+    make_folder(path.parent)
+    model = recipe.build()
+    with FileLock(path.with_suffix(".lock")):  # so that chapters which run side by side share it
+        try:
+            model.module.load_state_dict(storage.read(path)[0])
+        except InputError:  # the file is missing or damaged
+            model.fit(Study().training)
+            storage.write(path, model.module.state_dict(), {})
+    return model
+
+
+def load(retrain: bool = False) -> dict[str, Trained]:
+    """Each trained rival by name, with the shipped weights or with ones trained on this machine."""
+    if retrain:
+        return {name: train_once(recipe) for name, recipe in RECIPES.items()}
+    return {name: model for file in FILES for name, model in read(file, FILES[file]).items()}

@@ -1,4 +1,10 @@
-"""What is measured on frames and runs. See the chapter "Scenarios, measures and readings"."""
+"""What is measured on frames and on runs. See the chapter "Scenarios, measures and readings".
+
+A frame is an array (..., h, w) of particle counts, one for each block of sites. A `Run` is a
+model's video of a scene, which `Study.run` returns.
+"""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
 from string import ascii_uppercase
@@ -11,9 +17,9 @@ from wmlib.errors import InputError, expect
 from wmlib.lattice.models.runner import Run, unroll
 from wmlib.lattice.models.world import Microstate, World, particles
 from wmlib.lattice.scenarios import word_box
-from wmlib.lattice.world.arrays import MAX_BLOCK, Bits, Frames, as_counts, as_frames, check_size
+from wmlib.lattice.world.arrays import MAX_BLOCK, Frames, as_counts, as_frames, check_size
 from wmlib.lattice.world.camera import STEPS_PER_FRAME, render
-from wmlib.lattice.world.font import lettering
+from wmlib.lattice.world.font import LETTER_PITCH, LETTER_WIDTH, lettering
 from wmlib.lattice.world.gas import evolve, reverse
 from wmlib.lattice.world.scene import Scene
 from wmlib.parameters import validated, whole
@@ -21,52 +27,121 @@ from wmlib.parameters import validated, whole
 
 @dataclass(frozen=True)
 class Correlation:
-    """`values` has an r for each pair of frames. `flat` pairs held a flat frame, so count as 0."""
+    """Pearson's r for each of some pairs of frames.
+
+    Attributes
+    ----------
+    values : array
+        One r for each pair.
+    flat : int
+        How many pairs had a frame whose counts were all equal. Their r is undefined, and counts
+        as 0.
+    """
 
     values: Floats
     flat: int
 
+    def __repr__(self) -> str:
+        shape = self.values.shape
+        return f"Correlation(mean r {self.values.mean():.3f}, values {shape}, {self.flat} flat)"
+
+
+def _centred(frames: Frames) -> Floats:
+    """Each frame as a vector (..., h x w) with mean 0, on a scale of about 1. A flat one is 0."""
+    *batch, rows, columns = frames.shape
+    vectors = frames.reshape(*batch, rows * columns).astype(np.float64)
+    extent = np.ptp(vectors, axis=-1)
+    vectors -= vectors.mean(axis=-1, keepdims=True)
+    vectors[extent == 0] = 0  # rounding in the mean could leave a little
+    # A diverging model's squares would overflow. Scaling by a power of two changes no digit.
+    _, exponent = np.frexp(extent)
+    return np.ldexp(vectors, -exponent[..., None], out=vectors)
+
 
 def correlation(frames: ArrayLike, others: ArrayLike) -> Correlation:
-    """Pearson's r between matching frames, (..., h, w). Leading axes broadcast."""
-    pair = as_frames("frames", frames), as_frames("others", others)
-    mismatch = InputError(f"Frames of shapes {pair[0].shape} and {pair[1].shape} do not match.")
+    """Pearson's r between matching frames, taken over their blocks.
+
+    Parameters
+    ----------
+    frames, others : array
+        Frames (..., h, w) of the same height and width. Their leading axes broadcast.
+
+    Returns
+    -------
+    Correlation
+        Its `values` hold one r for each pair of frames, and `flat` counts the pairs that had none.
+    """
+    frames = as_frames("frames", frames)
+    others = as_frames("others", others)
+    mismatch = InputError(f"Frames of shapes {frames.shape} and {others.shape} do not match.")
+    if frames.shape[-2:] != others.shape[-2:]:
+        raise mismatch
     try:
-        both = np.broadcast(*pair)
+        pairs = np.broadcast(frames, others)
     except ValueError:
         raise mismatch from None
-    if pair[0].shape[-2:] != pair[1].shape[-2:]:
-        raise mismatch
-    check_size("The pairs of frames", both.size)
-    a, b = (x.reshape(*x.shape[:-2], x.shape[-2] * x.shape[-1]).astype(np.float64) for x in pair)
-    ranges = np.ptp(a, axis=-1), np.ptp(b, axis=-1)
-    flat = (ranges[0] == 0) | (ranges[1] == 0)
-    for x, extent in zip((a, b), ranges, strict=True):
-        x -= x.mean(axis=-1, keepdims=True)
-        # A diverging model's squares would overflow. Scaling by a power of two changes no digit.
-        np.ldexp(x, -np.frexp(extent)[1][..., None], out=x)
-    spread = np.sqrt((a * a).sum(axis=-1) * (b * b).sum(axis=-1))
-    values = np.where(flat, 0.0, (a * b).sum(axis=-1) / np.where(flat, 1.0, spread))
+    check_size("The pairs of frames", pairs.size)
+    a = _centred(frames)
+    b = _centred(others)
+    norms = np.sqrt((a * a).sum(axis=-1) * (b * b).sum(axis=-1))
+    flat = norms == 0
+    values = np.where(flat, 0.0, (a * b).sum(axis=-1) / np.where(flat, 1.0, norms))
     return Correlation(values, int(flat.sum()))
 
 
 @validated
 def accuracy(run: Run, frames: int | slice = slice(None)) -> Correlation:
-    """A run's correlation with the truth: (runs, frames), or (runs,) for one frame."""
+    """A run's correlation with the true video, where 1 is perfect.
+
+    Parameters
+    ----------
+    run : Run
+        A model's run.
+    frames : int or slice
+        Which frames to score. By default all are scored, the given ones included.
+
+    Returns
+    -------
+    Correlation
+        Its `values` have shape (runs, frames), or (runs,) for a single frame.
+    """
     if np.isscalar(frames):
-        frames = whole("frames", frames, -run.frames.shape[1], run.frames.shape[1] - 1)
+        length = run.frames.shape[1]
+        frames = whole("frames", frames, -length, length - 1)
     return correlation(run.frames[:, frames], run.scene.truth[:, frames])
 
 
 def total(frames: ArrayLike) -> Array:
-    """The particles that each frame shows. Signed, so that totals can be subtracted."""
+    """The number of particles that each frame shows.
+
+    Parameters
+    ----------
+    frames : array
+        Frames (..., h, w).
+
+    Returns
+    -------
+    array
+        One total for each frame. Its type is signed, so totals can be subtracted.
+    """
     array = as_frames("frames", frames)
     return array.sum(axis=(-2, -1), dtype=np.float64 if array.dtype.kind == "f" else np.int64)
 
 
 @validated
 def drift(run: Run) -> Floats:
-    """The total's relative error, (runs, frames)."""
+    """The relative error in the total number of particles. The true gas's is always 0.
+
+    Parameters
+    ----------
+    run : Run
+        A model's run.
+
+    Returns
+    -------
+    array
+        (model's total - true total) / true total, with shape (runs, frames).
+    """
     truth = total(run.scene.truth)
     if not truth.all():
         raise InputError("A run has no particles, so its total has no relative error.")
@@ -75,7 +150,20 @@ def drift(run: Run) -> Floats:
 
 @validated
 def effect(holed: Run, plain: Run) -> Frames:
-    """The holed run minus its unholed twin, (runs, frames, h, w)."""
+    """What difference it made to a model's video that a hole was cut in the gas.
+
+    Parameters
+    ----------
+    holed : Run
+        The model's run on a scene with a hole.
+    plain : Run
+        Its run on the same scene without the hole.
+
+    Returns
+    -------
+    array
+        The first video minus the second, (runs, frames, h, w).
+    """
     if holed.scene.hole is None or plain.scene.hole is not None:
         raise InputError("Give the run with the hole first, and then its twin without one.")
     if not np.array_equal(holed.scene.states, plain.scene.states):
@@ -84,12 +172,38 @@ def effect(holed: Run, plain: Run) -> Frames:
 
 
 def deficit(holed: Run, plain: Run) -> Array:
-    """The particles that the holed run lacks, (runs, frames)."""
+    """The particles that a run lacks because of a hole. In the true gas they never come back.
+
+    Parameters
+    ----------
+    holed : Run
+        The model's run on a scene with a hole.
+    plain : Run
+        Its run on the same scene without the hole.
+
+    Returns
+    -------
+    array
+        The second run's total minus the first's, (runs, frames).
+    """
     return -total(effect(holed, plain))
 
 
 def whole_counts(frames: ArrayLike, block: int = 4) -> Integers:
-    """Frames as a camera could have taken them: rounded, and clipped to what a block holds."""
+    """Frames as a camera could have taken them: rounded, and clipped to what a block holds.
+
+    Parameters
+    ----------
+    frames : array
+        Frames (..., h, w) of any numbers.
+    block : int
+        A block's side in sites. It holds up to 4 x `block`² particles.
+
+    Returns
+    -------
+    array of int
+        Frames of the same shape.
+    """
     array = as_frames("frames", frames)
     rounded = np.rint(array) if array.dtype.kind == "f" else array.astype(np.int64)
     capacity = 4 * whole("block", block, 1, MAX_BLOCK) ** 2
@@ -97,9 +211,24 @@ def whole_counts(frames: ArrayLike, block: int = 4) -> Integers:
 
 
 def histogram(frames: ArrayLike, block: int = 4) -> Floats:
-    """The share of blocks that hold each count. Floats are rounded and clipped."""
-    block, array = whole("block", block, 1, MAX_BLOCK), as_frames("frames", frames)
-    if array.dtype.kind == "f" and array.max(initial=0) > 1:  # else it may be scaled to 0-1
+    """The share of blocks that hold each count.
+
+    Parameters
+    ----------
+    frames : array
+        Frames (..., h, w), which are pooled. Floats are rounded and clipped.
+    block : int
+        A block's side in sites.
+
+    Returns
+    -------
+    array
+        The shares for the counts from 0 to 4 x `block`². They sum to 1.
+    """
+    block = whole("block", block, 1, MAX_BLOCK)
+    array = as_frames("frames", frames)
+    # Fractions that never pass 1 were probably scaled to 0-1, and are left to be refused below.
+    if array.dtype.kind == "f" and array.max(initial=0) > 1:
         array = whole_counts(array, block)
     counts = as_counts("frames", array, block).ravel()
     if not len(counts):
@@ -109,49 +238,130 @@ def histogram(frames: ArrayLike, block: int = 4) -> Floats:
 
 @validated
 def histogram_distance(run: Run) -> float:
-    """Total variation between the run's block counts and the truth's, from frame 2 on."""
+    """How far a run's histogram of counts is from the true video's, from frame 2 on.
+
+    Parameters
+    ----------
+    run : Run
+        A model's run.
+
+    Returns
+    -------
+    float
+        The total variation distance: 0 for equal histograms, and 1 if they do not overlap.
+    """
     block = run.scene.settings.block
-    made = histogram(whole_counts(run.frames[:, 2:], block), block)
+    predicted = histogram(whole_counts(run.frames[:, 2:], block), block)
     true = histogram(run.scene.truth[:, 2:], block)
-    return float(np.abs(made - true).sum() / 2)
+    return float(np.abs(predicted - true).sum() / 2)
 
 
 def roughness(frames: ArrayLike) -> Floats:
-    """The spread of the differences between neighbouring blocks, which blur lowers: (...)."""
+    """How much neighbouring blocks differ. Blur lowers it.
+
+    Parameters
+    ----------
+    frames : array
+        Frames (..., h, w).
+
+    Returns
+    -------
+    array
+        For each frame, the root mean square difference between neighbours, in particles.
+    """
     array = as_frames("frames", frames).astype(float)
-    steps = [array - np.roll(array, 1, axis) for axis in (-2, -1)]
-    return np.sqrt(np.square(steps).mean(axis=(0, -2, -1)))
+    differences = [array - np.roll(array, 1, axis) for axis in (-2, -1)]
+    return np.sqrt(np.square(differences).mean(axis=(0, -2, -1)))
 
 
 @validated
 def occupied_walls(run: Run) -> Integers:
-    """How many wall blocks show particles, (runs, frames)."""
-    walls, block = run.scene.walls, run.scene.settings.block
-    if walls is None:
+    """How many wall blocks show particles. In the true gas none does.
+
+    Parameters
+    ----------
+    run : Run
+        A model's run on a scene that has walls.
+
+    Returns
+    -------
+    array of int
+        The number of such blocks, (runs, frames).
+    """
+    if run.scene.walls is None:
         raise InputError(f"The scene {run.scene.name!r} has no walls.")
-    return (whole_counts(run.frames, block)[..., walls[::block, ::block]] > 0).sum(axis=-1)
+    block = run.scene.settings.block
+    wall_blocks = run.scene.walls[::block, ::block]
+    return (whole_counts(run.frames, block)[..., wall_blocks] > 0).sum(axis=-1)
 
 
 def beyond_wall(frames: ArrayLike) -> Array:
-    """The particles that each frame shows to the right of the slit's wall."""
+    """The particles to the right of the middle wall, in the registered slit scene.
+
+    Parameters
+    ----------
+    frames : array
+        Frames (..., h, w) of that scene.
+
+    Returns
+    -------
+    array
+        One total for each frame.
+    """
     array = as_frames("frames", frames)
     return total(array[..., array.shape[-1] // 2 + 1 :])
 
 
 @validated
 def legibility(run: Run, text: str | None = None) -> Correlation:
-    """Each frame's correlation with its scene's word, or `text`, in its box: (runs, frames)."""
+    """How clearly each frame spells a word: its correlation with the letters, inside their box.
+
+    Parameters
+    ----------
+    run : Run
+        A model's run.
+    text : str, optional
+        The word to look for. By default it is the scene's own.
+
+    Returns
+    -------
+    Correlation
+        Its `values` have shape (runs, frames).
+    """
     (rows, columns), letters = word_box(run.scene.settings, text or run.scene.text)
     return correlation(run.frames[..., rows, columns], letters)
 
 
 def follows_on(run: Run) -> Booleans:
-    """For recall: whether frame t is the training successor of frame t - 1, for t = 3 onward."""
+    """Whether recall is simply playing one training video on.
+
+    Parameters
+    ----------
+    run : Run
+        A run of recall (V1).
+
+    Returns
+    -------
+    array of bool
+        (runs, frames - 3): for t = 3 onward, whether the frames copied at t - 1 and t are
+        consecutive frames of one training video.
+    """
     return (np.diff(run.note("video")) == 0) & (np.diff(run.note("frame")) == 1)
 
 
 def distinct_videos(video: Integers) -> Integers:
-    """How many training videos each mosaic frame draws on: (..., h, w) -> (...)."""
+    """How many different training videos each of the mosaic's frames draws on.
+
+    Parameters
+    ----------
+    video : array of int
+        The training video behind each block, (..., h, w), such as `study.attribution.video`.
+
+    Returns
+    -------
+    array of int
+        One number for each frame.
+    """
     if as_frames("video", video).dtype.kind not in "iu":
         raise InputError("video must hold the numbers of training videos, as an attribution does.")
     frames = video.reshape(-1, video.shape[-2] * video.shape[-1])
@@ -161,47 +371,137 @@ def distinct_videos(video: Integers) -> Integers:
 
 @validated
 def wrong_bits(model: World, scene: Scene) -> Integers:
-    """The bits in which a particle model's state differs from the world's, (runs, frames)."""
+    """The number of bits in which a model's state differs from the true one.
+
+    Parameters
+    ----------
+    model : World
+        A model whose state is particles, such as `study.model("V3")`.
+    scene : Scene
+        The scene to run it on.
+
+    Returns
+    -------
+    array of int
+        The number of wrong bits, (runs, frames).
+    """
     rng = scene.settings.stream("wrong bits")
     pairs = zip(unroll(model, scene, rng), unroll(World(), scene, rng), strict=True)
-    return np.stack([particles(made.bits ^ true.bits) for (made, _), (true, _) in pairs], axis=1)
+    wrong = [particles(predicted.bits ^ true.bits) for (predicted, _), (true, _) in pairs]
+    return np.stack(wrong, axis=1)
 
 
 def run_back(run: Run) -> Frames:
-    """The first frames as a world model recovers them, by reversing its own last state."""
-    expect("The run's last state", run.last, Microstate)
+    """The first frames, as a model recovers them by running its own last state backward.
+
+    Parameters
+    ----------
+    run : Run
+        A run of a model whose state is particles, such as W or W′.
+
+    Returns
+    -------
+    array
+        Frames (runs, h, w).
+    """
+    if not isinstance(run.last, Microstate):
+        raise InputError("The run's last state must be of type Microstate, as W's and W′'s are.")
     settings = run.scene.settings
     steps = STEPS_PER_FRAME * (settings.frames - 1)
     return render(reverse(evolve(reverse(run.last.bits), steps, run.scene.walls)), settings.block)
 
 
 def cost_per_frame(run: Run) -> float:
-    """The operations counted for one predicted frame of one run, on average."""
+    """The operations that a model counted for one predicted frame of one run.
+
+    Parameters
+    ----------
+    run : Run
+        A run of a registered model.
+
+    Returns
+    -------
+    float
+        The mean count, in the model's `cost_unit`.
+    """
     return float(run.note("cost").mean())
 
 
 def dense_room(first: Frames, walls: Booleans) -> Booleans:
-    """The blocks on the dense side of a slit scene, from its first frame and its wall blocks."""
-    down = walls.sum(axis=0).max() > walls.sum(axis=1).max()  # which way the walls run
-    lines = first.mean(axis=1 - down, keepdims=True)
-    return np.broadcast_to(lines > (lines.max() + lines.min()) / 2, first.shape) & ~walls
+    """Which side of the wall the gas starts on, in any slit scene.
+
+    Parameters
+    ----------
+    first : array
+        The scene's first frame, (h, w).
+    walls : array of bool
+        (h, w), true where a block is wall.
+
+    Returns
+    -------
+    array of bool
+        (h, w), true for the blocks on the dense side.
+    """
+    walls_are_vertical = walls.sum(axis=0).max() > walls.sum(axis=1).max()
+    profile = first.mean(axis=0 if walls_are_vertical else 1, keepdims=True)
+    return (profile > (profile.max() + profile.min()) / 2) & ~walls
 
 
 def escaped(frames: Frames, walls: Booleans) -> Floats:
-    """The gas that the dense room has lost since the first of `frames` (T, h, w), unrounded."""
+    """The gas that has left the dense side of any slit scene.
+
+    Parameters
+    ----------
+    frames : array
+        One run's video, (frames, h, w). It is not rounded.
+    walls : array of bool
+        (h, w), true where a block is wall.
+
+    Returns
+    -------
+    array
+        For each frame, the particles that the dense side has lost since the first.
+    """
     inside = frames[:, dense_room(frames[0], walls)].sum(axis=1, dtype=float)
     return inside[0] - inside
 
 
 def likeness(picture: Frames, scene: Scene) -> float:
-    """A picture's correlation with the letters of a word's scene, inside their box."""
+    """How clearly one picture spells a scene's word.
+
+    Parameters
+    ----------
+    picture : array
+        One frame, (h, w).
+    scene : Scene
+        A scene from `scenarios.word`.
+
+    Returns
+    -------
+    float
+        The picture's correlation with the letters, inside their box.
+    """
     box, letters = word_box(scene.settings, scene.text)
     return float(correlation(picture[box], letters).values)
 
 
 def reading(picture: Frames, scene: Scene) -> str:
-    """What a picture spells in a word's box: for each letter's place, the likest of the 26."""
-    strip = picture[word_box(scene.settings, scene.text)[0]]
-    glyphs = np.stack([lettering(letter) for letter in ascii_uppercase])
-    places = (strip[:, left : left + 5] for left in range(0, strip.shape[1], 6))
-    return "".join(ascii_uppercase[correlation(x, glyphs).values.argmax()] for x in places)
+    """What a picture spells in the place of a scene's word.
+
+    Parameters
+    ----------
+    picture : array
+        One frame, (h, w).
+    scene : Scene
+        A scene from `scenarios.word`. It says where the letters are, and how many.
+
+    Returns
+    -------
+    str
+        For each letter's place, whichever of the 26 capitals correlates best with the picture.
+    """
+    box, _ = word_box(scene.settings, scene.text)
+    word = picture[box]
+    alphabet = np.stack([lettering(letter) for letter in ascii_uppercase])
+    places = (word[:, x : x + LETTER_WIDTH] for x in range(0, word.shape[1], LETTER_PITCH))
+    return "".join(ascii_uppercase[correlation(x, alphabet).values.argmax()] for x in places)

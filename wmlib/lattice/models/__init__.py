@@ -1,4 +1,8 @@
-"""The registered models. Their rivals lie beside them. See the chapter "The models"."""
+"""The models that the twelve predictions are about. See the chapter "The models".
+
+Each has the methods of `lattice.Model`. `Study.model` makes them by name, and `lattice.rivals`
+adds others.
+"""
 
 from wmlib.lattice.models.mosaic import Mosaic
 from wmlib.lattice.models.recall import Recall

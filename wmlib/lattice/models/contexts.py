@@ -1,4 +1,10 @@
-"""The mosaic's four contexts, and an index from a context to the examples that share it."""
+"""How the mosaic describes a block's surroundings, and finds training examples that match.
+
+Counts are first coarsened into eight *levels*. A *context* is the levels of some blocks near the
+one to be predicted, packed as base-8 digits into one integer, its *key*. There are four kinds, and
+the mosaic uses the most specific one that it has seen in training. The examples that share a key
+are a *group*.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,77 +17,90 @@ from wmlib.lattice.world.kernels import Bytes
 Keys = NDArray[np.uint32]
 
 THRESHOLDS = np.array([1, 3, 6, 10, 16, 25, 36])  # for blocks of 4 x 4 sites
-DIRECTORY_BITS = 18
-FEW_KEYS = 256
+DIRECTORY_BITS = 18  # a key's leading bits, which narrow the search for it
+FEW_KEYS = 256  # below this, a counting sort is faster
 
 
 def level_table(block: int) -> Bytes:
     """Each count's level: how many thresholds it reaches. Thresholds scale with a block's area."""
-    thresholds = np.unique(-(-THRESHOLDS * block * block // 16))
+    thresholds = np.unique(np.ceil(THRESHOLDS * block**2 / 16))
     counts = np.arange(4 * block * block + 1)
     return np.searchsorted(thresholds, counts, side="right").astype(np.uint8)
 
 
 @kernel
-def _round_each_block(frames: Frames, values: Keys, base: int) -> Keys:
-    """The 3 x 3 blocks' `values` as the digits of one number. In base 1, that is their sum."""
+def _patch_digits(frames: Frames, values: Keys, base: int) -> Keys:
+    """For each block, `values[count]` of the 3 x 3 blocks around it, as the digits of one number.
+
+    In base 1, that number is their sum.
+    """
     _, rows, columns = frames.shape
-    pitch, out = columns + 2, np.empty(frames.shape, np.uint32)
-    framed = np.empty((rows + 2) * pitch, np.uint32)  # one frame, wrapped by a block all round
+    out = np.empty(frames.shape, np.uint32)
+    pitch = columns + 2  # the length of a padded row
+    padded = np.empty((rows + 2) * pitch, np.uint32)  # one frame, with periodic padding
     patches = np.empty(rows * pitch - 2, np.uint32)
     for b in range(len(frames)):
         for y in range(rows + 2):
-            source, line = frames[b, (y - 1) % rows], framed[y * pitch : (y + 1) * pitch]
+            source = frames[b, (y - 1) % rows]
+            line = padded[y * pitch : (y + 1) * pitch]
             for x in range(columns):
                 line[x + 1] = values[source[x]]
-            line[0], line[-1] = line[-2], line[1]
+            line[0] = line[-2]
+            line[-1] = line[1]
         patches[:] = 0
-        for place in range(9):
-            shifted = framed[place // 3 * pitch + place % 3 :]
+        for place in range(9):  # each digit for the whole frame at once, which vectorises
+            shifted = padded[place // 3 * pitch + place % 3 :]
             for i in range(len(patches)):
                 patches[i] = patches[i] * np.uint32(base) + shifted[i]
         for y in range(rows):
-            patch, key = patches[y * pitch :], out[b, y]
+            patch = patches[y * pitch :]
+            key = out[b, y]
             for x in range(columns):
                 key[x] = patch[x]
     return out
 
 
 @kernel
-def _then(keys: Keys, levels: Bytes, counts: Array) -> Keys:
+def _append_level(keys: Keys, levels: Bytes, counts: Array) -> Keys:
     """`keys`, in place, with the levels of `counts` as one more digit."""
-    flat, more = keys.reshape(-1), counts.ravel()
+    flat = keys.reshape(-1)
+    more = counts.ravel()
     for i in range(len(flat)):
         flat[i] = flat[i] * 8 + levels[more[i]]
     return keys
 
 
-# The four contexts. From the last two frames (B, h, w), each gives one number for each block.
+# The four contexts. From the last two frames (B, h, w), each gives one key for each block.
 
 
 def patch_and_past(before: Frames, now: Frames, levels: Bytes) -> Keys:
-    return _then(patch(before, now, levels), levels, before)
+    """The levels of the 3 x 3 patch, and the level of its centre one frame earlier."""
+    return _append_level(patch(before, now, levels), levels, before)
 
 
 def patch(before: Frames, now: Frames, levels: Bytes) -> Keys:
-    return _round_each_block(now, levels.astype(np.uint32), 8)
+    """The levels of the 3 x 3 patch."""
+    return _patch_digits(now, levels.astype(np.uint32), 8)
 
 
 def centre_and_surround(before: Frames, now: Frames, levels: Bytes) -> Keys:
-    sums = _round_each_block(now, np.arange(len(levels), dtype=np.uint32), 1)
+    """The block's level, and the level of its eight neighbours' mean count."""
+    sums = _patch_digits(now, np.arange(len(levels), dtype=np.uint32), 1)
     mean = (sums - now) // 8  # flooring it crosses no whole threshold
-    return _then(centre(before, now, levels), levels, mean)
+    return _append_level(centre(before, now, levels), levels, mean)
 
 
 def centre(before: Frames, now: Frames, levels: Bytes) -> Keys:
-    return _then(np.zeros(now.shape, np.uint32), levels, now)
+    """The block's own level."""
+    return _append_level(np.zeros(now.shape, np.uint32), levels, now)
 
 
 CONTEXTS = (patch_and_past, patch, centre_and_surround, centre)  # the most specific first
 
 
 @kernel
-def _numbered(keys: Keys) -> NDArray[np.uint64]:
+def _keys_with_positions(keys: Keys) -> NDArray[np.uint64]:
+    """Each key in a word's high half and its position in the low, so that a sort is stable."""
     pairs = np.empty(len(keys), np.uint64)
     for i in range(len(keys)):
         pairs[i] = np.uint64(keys[i]) << np.uint64(32) | np.uint64(i)
@@ -89,13 +108,18 @@ def _numbered(keys: Keys) -> NDArray[np.uint64]:
 
 
 @kernel
-def _groups(pairs: NDArray[np.uint64], examples: Keys) -> tuple[Keys, Keys]:
-    """Split sorted pairs into their distinct keys, where each key starts, and the examples."""
-    keys, starts = np.empty(len(pairs) + 1, np.uint32), np.empty(len(pairs) + 1, np.uint32)
-    count, last = 0, np.int64(-1)
+def _groups_of_sorted(pairs: NDArray[np.uint64], examples: Keys) -> tuple[Keys, Keys]:
+    """The distinct keys of sorted pairs, and where each starts. `examples` gets the positions."""
+    keys = np.empty(len(pairs) + 1, np.uint32)
+    starts = np.empty_like(keys)
+    count = 0
+    last = np.int64(-1)
     for i in range(len(pairs)):
         key = np.int64(pairs[i] >> np.uint64(32))
-        examples[i], keys[count], starts[count] = pairs[i], key, i
+        examples[i] = pairs[i]  # the low half
+        # Write a new group every time, and keep it only if the key is new. That needs no branch.
+        keys[count] = key
+        starts[count] = i
         count += key != last
         last = key
     starts[count] = len(pairs)
@@ -103,11 +127,11 @@ def _groups(pairs: NDArray[np.uint64], examples: Keys) -> tuple[Keys, Keys]:
 
 
 @kernel
-def _counted_groups(keys: Keys, examples: Keys) -> tuple[Keys, Keys]:
+def _groups_by_counting(keys: Keys, examples: Keys) -> tuple[Keys, Keys]:
     """The same by a counting sort, which is several times faster when the keys are few."""
     counts = np.bincount(keys)
     ends = np.cumsum(counts)
-    free = ends - counts
+    free = ends - counts  # for each key, the next place in `examples` to fill
     for i in range(len(keys)):
         examples[free[keys[i]]] = i
         free[keys[i]] += 1
@@ -117,10 +141,12 @@ def _counted_groups(keys: Keys, examples: Keys) -> tuple[Keys, Keys]:
 
 @kernel
 def _find(keys: Keys, directory: Integers, shift: int, wanted: Keys) -> Integers:
+    """The position of each wanted key in the sorted `keys`, or -1 if it is absent."""
     groups = np.empty(len(wanted), np.int64)
     for i in range(len(wanted)):
         bucket = np.minimum(np.int64(wanted[i]) >> shift, len(directory) - 2)
-        low, size = directory[bucket], directory[bucket + 1] - directory[bucket]
+        low = directory[bucket]
+        size = directory[bucket + 1] - low
         while size > 1:  # a binary search with no branch to mispredict
             half = size >> 1
             low += half * (keys[np.uint64(low + half)] <= wanted[i])
@@ -131,34 +157,44 @@ def _find(keys: Keys, directory: Integers, shift: int, wanted: Keys) -> Integers
 
 @kernel
 def _crowds(examples: Keys, starts: Keys, outcomes: Array, groups: Integers, drawn: Array) -> Keys:
-    # Chain the questions about each group, so that its examples are tallied once.
-    head, following = np.full(len(starts), -1, np.int32), np.empty(len(groups), np.int32)
-    for i in range(len(groups)):
-        following[i], head[groups[i]] = head[groups[i]], i
-    crowds, tally = np.empty(len(groups), np.uint32), np.zeros(outcomes.max() + 1, np.uint32)
+    """For each i, how many examples of the group `groups[i]` have the outcome `drawn[i]`."""
+    # Link the i that name the same group into a list, so that each group is tallied only once.
+    head = np.full(len(starts), -1, np.int32)
+    following = np.empty(len(groups), np.int32)
+    for i, group in enumerate(groups):
+        following[i] = head[group]
+        head[group] = i
+    crowds = np.empty(len(groups), np.uint32)
+    tally = np.zeros(outcomes.max() + 1, np.uint32)
     for group in np.flatnonzero(head >= 0):
         tally[:] = 0
         for example in examples[starts[group] : starts[group + 1]]:
             tally[outcomes[example]] += 1
         i = head[group]
         while i >= 0:
-            crowds[i], i = tally[drawn[i]], following[i]
+            crowds[i] = tally[drawn[i]]
+            i = following[i]
     return crowds
 
 
 class ContextIndex:
-    """The training examples grouped by one kind of context, in training order within a group."""
+    """The training examples, grouped by their key for one kind of context.
+
+    Group g has the key `keys[g]`, and its members are `examples[starts[g] : starts[g + 1]]`, in
+    training order.
+    """
 
     def __init__(self, keys: Keys) -> None:
         """Takes `keys`, one for each example, and may reuse its memory."""
         if keys.max() < FEW_KEYS:
             self.examples = np.empty_like(keys)
-            self.keys, self.starts = _counted_groups(keys, self.examples)
+            self.keys, self.starts = _groups_by_counting(keys, self.examples)
         else:
-            pairs = _numbered(keys)
+            pairs = _keys_with_positions(keys)
             pairs.sort()
             self.examples = keys
-            self.keys, self.starts = _groups(pairs, self.examples)
+            self.keys, self.starts = _groups_of_sorted(pairs, self.examples)
+        # The directory says where the keys with each value of the leading bits begin.
         self._shift = max(0, int(self.keys[-1]).bit_length() - DIRECTORY_BITS)
         sizes = np.bincount(self.keys >> self._shift)
         self._directory = np.concatenate([[0], np.cumsum(sizes)])
@@ -172,8 +208,9 @@ class ContextIndex:
         return self.examples[self.starts[groups] + (uniforms * self.sizes(groups)).astype(np.intp)]
 
     def sizes(self, groups: Integers) -> Keys:
+        """How many examples each of these groups has."""
         return self.starts[groups + 1] - self.starts[groups]
 
     def crowds(self, groups: Integers, drawn: Array, outcomes: Array) -> Keys:
-        """How many examples in each group have the drawn count, of all examples' `outcomes`."""
+        """How many examples in each group have the `drawn` count. `outcomes` has every count."""
         return _crowds(self.examples, self.starts, outcomes, groups, drawn)

@@ -1,4 +1,12 @@
-"""A least-squares linear map for each Fourier mode."""
+"""The "linear map": a baseline that treats the gas as a sum of independent waves.
+
+Each frame is split into its Fourier modes, and least squares predicts each mode from its own past.
+See the chapter "Rivals".
+"""
+
+from __future__ import annotations
+
+import math
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +26,7 @@ History = tuple[Frames, tuple[Array, ...]]  # the current frames, and the earlie
 
 
 def _modes(frames: Frames) -> Array:
+    """The complex Fourier modes of frames (..., h, w), along one last axis."""
     spectrum = fft.rfft2(frames.astype(np.float64))
     return spectrum.reshape(*spectrum.shape[:-2], -1)
 
@@ -28,6 +37,13 @@ class Linear:
     Left alone, it equals the least-squares map from frames 0 and 1 straight to each later frame.
     Going step by step lets it answer an edit. The weights are real, as the law has no preferred
     direction.
+
+    Parameters
+    ----------
+    videos : array of int
+        The training videos, (videos, frames, h, w).
+    block : int
+        The side of the square of sites that makes one pixel.
     """
 
     given = 2
@@ -35,19 +51,18 @@ class Linear:
     def __init__(self, videos: ArrayLike, block: int = 4) -> None:
         counts = as_videos(videos, block)
         self.shape = counts.shape[1:]
-        gram = np.zeros(())  # (modes, frames, frames)
-        for chunk in np.array_split(counts, min(len(counts), -(-counts.size // BLOCKS_AT_ONCE))):
-            modes = _modes(chunk).transpose(2, 1, 0)
+        gram = np.zeros(())  # becomes (modes, frames, frames): inner products, summed over videos
+        chunks = min(len(counts), math.ceil(counts.size / BLOCKS_AT_ONCE))
+        for chunk in np.array_split(counts, chunks):
+            modes = _modes(chunk).transpose(2, 1, 0)  # (modes, frames, videos)
             parts = np.concatenate([modes.real, modes.imag], axis=2)
             gram = gram + parts @ parts.transpose(0, 2, 1)
         ridge = RIDGE * (gram[:, :1, :1] + 1)
-        self.weights = {
-            t: np.linalg.solve(
-                gram[:, :t, :t] + ridge * np.eye(t),
-                (gram[:, :t, t] - gram[:, :t, t - 1])[..., None],
-            )[..., 0].T
-            for t in range(2, self.shape[0])
-        }
+        self.weights = {}  # t -> (t, modes), from the frames before t to the change at t
+        for t in range(2, self.shape[0]):
+            covariance = gram[:, :t, :t] + ridge * np.eye(t)
+            with_change = gram[:, :t, [t]] - gram[:, :t, [t - 1]]
+            self.weights[t] = np.linalg.solve(covariance, with_change)[..., 0].T
 
     def start(self, scene: Scene, rng: np.random.Generator) -> History:
         if scene.truth.shape[1:] != self.shape:
@@ -58,12 +73,16 @@ class Linear:
         return scene.truth[:, 1].astype(np.float64), (_modes(scene.truth[:, 0]),)
 
     def step(self, state: History, rng: np.random.Generator) -> tuple[History, Notes]:
-        now, past = state[0], (*state[1], _modes(state[0]))
+        frames, past = state
+        past = (*past, _modes(frames))
         change = sum(map(np.multiply, self.weights[len(past)], past))
-        return (now + fft.irfft2(np.reshape(change, (*now.shape[:2], -1)), now.shape[1:]), past), {}
+        runs, rows, columns = frames.shape
+        frames = frames + fft.irfft2(np.reshape(change, (runs, rows, -1)), (rows, columns))
+        return (frames, past), {}
 
     def edit(self, state: History, hole: Bits) -> History:
-        return pixel_edit(state[0], hole), state[1]
+        frames, past = state
+        return pixel_edit(frames, hole), past
 
     def picture(self, state: History) -> Frames:
         return state[0]

@@ -1,4 +1,10 @@
-"""V1, recall: the next frame is whatever followed the nearest pair of training frames."""
+"""V1, recall: a nearest-neighbour model of whole frames.
+
+It finds the two consecutive training frames that are nearest to its own last two, and shows the
+frame that followed them.
+"""
+
+from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +22,8 @@ def _distance(a: Array, b: Array, limit: int) -> int:
     """The exact squared distance, or any value above `limit` once it must exceed that."""
     total = 0
     for start in range(0, len(a), PIECE):
-        left, right = a[start : start + PIECE], b[start : start + PIECE]
+        left = a[start : start + PIECE]
+        right = b[start : start + PIECE]
         piece = np.int32(0)
         for i in range(len(left)):
             difference = np.int32(np.int16(left[i]) - np.int16(right[i]))
@@ -29,34 +36,50 @@ def _distance(a: Array, b: Array, limit: int) -> int:
 
 @kernel
 def _nearest(query: Array, blocks: Array, starts: Integers, totals: Integers) -> tuple[int, int]:
-    """The start and distance of the nearest pair; the lowest start wins a tie.
+    """Where the nearest pair of frames starts in `blocks`, and its distance from `query`.
 
-    Pairs are sorted by particle total, and tried outward from the query's. Two pairs whose totals
-    differ by g are at least g² / n apart, so the search can stop early and still be exact.
+    `blocks` holds all the training videos, flattened. `starts` and `totals` give each pair's place
+    there and its number of particles, sorted by that number. The lowest start wins a tie.
+
+    Pairs are tried outward from the query's total. Two pairs of n blocks whose totals differ by g
+    are at least g² / n apart, so the search can stop early and still be exact.
     """
-    n, total = len(query), np.int64(query.sum())
+    n = len(query)
+    total = np.int64(query.sum())
     above = np.searchsorted(totals, total)
     below = above - 1
-    best, least = -1, 2**62 // n
+    best = -1
+    least = 2**62 // n  # as large as it can be without least * n overflowing
     while below >= 0 or above < len(totals):
         if below < 0 or (above < len(totals) and totals[above] - total < total - totals[below]):
-            rank, above = above, above + 1
+            rank = above
+            above += 1
         else:
-            rank, below = below, below - 1
+            rank = below
+            below -= 1
         if (totals[rank] - total) ** 2 > least * n:
             break
         start = starts[rank]
         distance = _distance(query, blocks[start : start + n], least)
         if distance < least or (distance == least and start < best):
-            best, least = start, distance
+            best = start
+            least = distance
     return best, least
 
 
 class Recall(TwoFrameModel):
-    """V1, and V1b when its videos are played backward.
+    """V1: shows whichever training frame followed the pair that is most like its last two.
 
-    Its notes: the `video` and `frame` that it returned, and the squared `distance` to the pair.
-    `cost` counts the squared differences in an exhaustive search, which this one equals in result.
+    Its runs note the training `video` and `frame` that were copied, and the squared `distance` to
+    the pair. Their `cost` counts the squared differences in an exhaustive search, whose answer
+    this faster one always gives.
+
+    Parameters
+    ----------
+    videos : array of int
+        The training videos, (videos, frames, h, w). Played backward, they make V1b.
+    block : int
+        The side of the square of sites that makes one pixel.
     """
 
     cost_unit = "distance operations"
@@ -69,14 +92,17 @@ class Recall(TwoFrameModel):
         pair_totals = (totals[:, :-2] + totals[:, 1:-1]).ravel()
         firsts = np.arange(count * frames).reshape(count, frames)[:, :-2].ravel()
         order = np.argsort(pair_totals, kind="stable")
-        self._totals, self._starts = pair_totals[order], firsts[order] * rows * columns
+        self._totals = pair_totals[order]
+        self._starts = firsts[order] * rows * columns
 
     def step(self, state: Pair, rng: np.random.Generator) -> tuple[Pair, Notes]:
-        queries = np.stack(state, axis=1).reshape(len(state[0]), -1)
+        _, current = state
+        queries = np.stack(state, axis=1).reshape(len(current), -1)
         blocks = self.videos.reshape(-1)
         found = [_nearest(query, blocks, self._starts, self._totals) for query in queries]
         start, distance = np.array(found).T
-        video, frame = np.divmod(start // state[0][0].size + 2, self.videos.shape[1])
+        successor = start // current[0].size + 2  # counted through all the videos
+        video, frame = np.divmod(successor, self.videos.shape[1])
         cost = np.full(len(queries), len(self._starts) * queries.shape[1])
         notes = {"video": video, "frame": frame, "distance": distance, "cost": cost}
-        return (state[1], self.videos[video, frame]), notes
+        return (current, self.videos[video, frame]), notes

@@ -1,4 +1,10 @@
-"""V3: the law as a look-up table, learned by watching particles."""
+"""V3: the gas's law as a look-up table, learned by watching the particles themselves.
+
+A site's *code* is its four bits as one number. Its next code depends only on the codes of its four
+neighbours, and those 16 bits are its *entry* in the table.
+"""
+
+from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +20,7 @@ from wmlib.threads import in_parallel
 ENTRIES = 2**16
 UNSEEN = 16  # its four low bits are clear, so an unseen entry gives an empty site
 CHUNK_BITS = 2**18  # states are watched a few at a time, so that they stay in the cache
+CHANNEL_BITS = np.array([1, 2, 4, 8], np.uint8).reshape(4, 1, 1)  # east, north, west, south
 
 Entries = NDArray[np.uint16]
 
@@ -38,15 +45,20 @@ def neighbourhoods(codes: Bytes) -> Entries:
     batch, height, width = codes.shape
     entries = np.empty((batch, height, width), np.uint16)
     for b in range(batch):
-        sites, out = codes[b].reshape(-1), entries[b].reshape(-1)
+        sites = codes[b].reshape(-1)
         # As one long row, which vectorises. The loops below mend the sites on the edges.
-        east, north, west = sites[width + 1 :], sites, sites[width - 1 :]
-        south, inner = sites[2 * width :], out[width:]
+        inner = entries[b].reshape(-1)[width:]
+        east = sites[width + 1 :]
+        north = sites
+        west = sites[width - 1 :]
+        south = sites[2 * width :]
         for i in range(len(south)):
             inner[i] = _entry(east[i], north[i], west[i], south[i])
         for y in range(height):
-            above, below = (y or height) - 1, y + 1 if y + 1 < height else 0
-            for x in range(0, width, 1 if y == 0 or below == 0 else max(1, width - 1)):
+            above = y - 1  # -1 wraps round by itself
+            below = y + 1 if y + 1 < height else 0
+            whole_row = y == 0 or below == 0  # in any other row, only the ends need mending
+            for x in range(0, width, 1 if whole_row else max(1, width - 1)):
                 right = x + 1 if x + 1 < width else 0
                 entries[b, y, x] = _entry(
                     codes[b, y, right], codes[b, above, x], codes[b, y, x - 1], codes[b, below, x]
@@ -75,14 +87,23 @@ class TableRule(World):
 
     def micro_step(self, state: Microstate) -> Bits:
         codes = self.table.take(neighbourhoods(site_codes(state.bits)))
-        return (codes[:, None] & np.array([1, 2, 4, 8], np.uint8)[:, None, None]) != 0
+        return (codes[:, None] & CHANNEL_BITS) != 0
 
 
 class LearnedRule(TableRule):
-    """V3: given the true state. It leaves a site empty if training never showed its pattern."""
+    """V3: a table of what became of each neighbourhood of particles, applied to the true state.
+
+    It leaves a site empty if training never showed that site's neighbourhood.
+
+    Parameters
+    ----------
+    states : array of bool
+        The first states of the training runs, (..., 4, H, W).
+    micro_steps : int
+        How many micro-steps of the true gas to watch, from each of them.
+    """
 
     def __init__(self, states: ArrayLike, micro_steps: int) -> None:
-        """Learn from the first `micro_steps` steps of the world, run from each of `states`."""
         micro_steps = whole("micro_steps", micro_steps, 0, MAX_STEPS)
         bits = as_state(states)
         bits = bits.reshape(-1, *bits.shape[-3:])
@@ -98,12 +119,13 @@ class LearnedRule(TableRule):
                 codes = site_codes(now)
                 for _ in range(micro_steps):
                     now = evolve(now, 1)
-                    entries, codes = neighbourhoods(codes), site_codes(now)
+                    entries = neighbourhoods(codes)
+                    codes = site_codes(now)
                     _record(table, entries.reshape(-1), codes.reshape(-1))
             return table
 
         tables = in_parallel(watch, len(bits), bits.size * micro_steps)
-        super().__init__(np.minimum.reduce([blank, *tables]))
+        super().__init__(np.minimum.reduce([blank, *tables]))  # any code is below UNSEEN
 
     @property
     def seen(self) -> int:

@@ -1,9 +1,10 @@
-"""The one interface that every model has, and the one loop that runs it."""
+"""The interface that every model of the gas has, and the loop that runs a model on a scene."""
+
+from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
@@ -16,42 +17,122 @@ from wmlib.lattice.world.settings import HOLE_FRAME, Filming
 from wmlib.parameters import validated
 
 State = TypeVar("State")
-Notes = dict[str, Any]  # what a model records about one step: arrays with one row a run
+Notes = dict[str, Array]  # what a model records about one step: arrays with one row for each run
 
 
 @runtime_checkable
 class Model(Protocol[State]):
-    """A predictor with explicit state: a microstate for a world model, frames for a video model."""
+    """What a model of the gas provides. Any object with these five members will do.
 
-    given: int  # how many true frames come before its first prediction
+    The model chooses its own state: it may be particles, recent frames or a network's memory.
+    Every state holds a whole batch of runs.
+
+    Attributes
+    ----------
+    given : int
+        How many true frames come before the model's first prediction.
+    """
+
+    given: int
 
     def start(self, scene: Scene, rng: np.random.Generator) -> State:
-        """The state at frame `given` - 1, from only what this model is allowed to see."""
+        """Make the first state, from only what this model is allowed to see.
+
+        Parameters
+        ----------
+        scene : Scene
+            The runs to predict. A model of pictures reads only `scene.truth[:, :given]`.
+        rng : Generator
+            The source of any random numbers.
+
+        Returns
+        -------
+        State
+            The state at frame `given` - 1.
+        """
 
     def step(self, state: State, rng: np.random.Generator) -> tuple[State, Notes]:
-        """The state one frame later."""
+        """Advance by one frame.
+
+        Parameters
+        ----------
+        state : State
+            The current state, which must be left unchanged.
+        rng : Generator
+            The source of any random numbers.
+
+        Returns
+        -------
+        state : State
+            The state one frame later.
+        notes : dict
+            Anything to record about this step, as arrays with one row for each run. It may be
+            empty.
+        """
 
     def edit(self, state: State, hole: Bits) -> State:
-        """The state with the sites in `hole`, (H, W), emptied as best the model can."""
+        """Remove the gas from some sites, as well as this model can.
+
+        Parameters
+        ----------
+        state : State
+            The current state, which must be left unchanged.
+        hole : array of bool
+            (H, W), true at the sites to empty.
+
+        Returns
+        -------
+        State
+            The edited state, at the same frame.
+        """
 
     def picture(self, state: State) -> Frames:
-        """The state's frames, (runs, h, w)."""
+        """Show a state.
+
+        Parameters
+        ----------
+        state : State
+            The current state.
+
+        Returns
+        -------
+        array
+            The particle count of each block, (runs, h, w).
+        """
+
+
+AnyModel = Model[Any]  # a model, whatever its state is
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """What a model made of a scene."""
+    """What a model made of a scene.
+
+    Attributes
+    ----------
+    scene : Scene
+        The scene. Its `truth` is the video that the model was trying to predict.
+    frames : array
+        The model's video, (runs, frames, h, w). It starts with the true frames that it was given.
+    notes : dict
+        What the model recorded at each step, as arrays (runs, predicted frames, ...).
+    last : State
+        The model's own state at the last frame.
+    """
 
     scene: Scene
-    frames: Frames  # (runs, frames, h, w), starting with the true frames that it was given
-    notes: Notes  # name -> (runs, predicted frames, ...)
-    last: Any  # the model's state at the last frame
+    frames: Frames
+    notes: Notes
+    last: object
 
     def note(self, name: str) -> Array:
-        """One of the notes, which only some models keep."""
+        """One of the notes, or an error if this model keeps none of that name."""
         if name not in self.notes:
             raise InputError(f"This run's model keeps no note called {name!r}.")
         return self.notes[name]
+
+    def __repr__(self) -> str:
+        return f"Run({self.scene.name!r}: frames {self.frames.shape}, notes {list(self.notes)})"
 
 
 def unroll(
@@ -69,7 +150,23 @@ def unroll(
 
 @validated
 def run(model: Model[State], scene: Scene, rng: np.random.Generator | int = 0) -> Run:
-    """Play `scene` with `model`."""
+    """Give a model the start of a scene, and let it predict the rest.
+
+    Parameters
+    ----------
+    model : Model
+        An object with `given`, `start`, `step`, `edit` and `picture`.
+    scene : Scene
+        The runs to predict. If it has a hole, the model's state is edited at frame 10.
+    rng : Generator or int
+        The model's random numbers, or a seed for them.
+
+    Returns
+    -------
+    Run
+        The model's `frames`, (runs, frames, h, w), with the `scene`, its `notes` and its `last`
+        state.
+    """
     if isinstance(model, type) or not isinstance(model, Model):
         raise InputError(
             f"model must be an object with given, start, step, edit and picture (got {model!r}). "
@@ -85,29 +182,42 @@ def run(model: Model[State], scene: Scene, rng: np.random.Generator | int = 0) -
     return Run(scene, np.stack(frames, axis=1), stacked, state)
 
 
-class Rollouts:
-    """A model that starts from pictures, with the `rollout` that an audit asks for.
+class Recording(Scene):
+    """A scene of which only the first frames are known, (K, h, w). The rest are left blank."""
 
-    It starts from the frames that it is `given`, and is not told of walls. If the prompt's last
-    frame has lost matter, the blocks that were emptied are a hole.
+    def __init__(self, frames: Frames) -> None:
+        settings = Filming()
+        video = np.pad(frames, [(0, settings.frames - len(frames)), (0, 0), (0, 0)])
+        vars(self).update(name="recording", settings=settings, truth=video[None])  # it is frozen
+
+    @property
+    def states(self) -> Bits:
+        raise InputError("An audit gives a model pictures only, and never the true state.")
+
+
+@dataclass(frozen=True)
+class Rollouts:
+    """Gives a `Model` the `rollout` method that an audit calls.
+
+    The model starts from as many of the prompt's frames as it is `given`, and is not told of
+    walls. If the prompt's last frame has lost gas, its empty blocks are edited in as a hole.
     """
 
-    def __init__(self, model: Model[Any]) -> None:
-        self.model = model
+    model: AnyModel
 
     def rollout(self, frames: Frames, steps: int, rng: np.random.Generator) -> Frames:
-        # A stream for each run, so that twins share their random numbers.
+        """The `steps` frames that follow each prompt in `frames`, (B, K, h, w)."""
+        # Each run has its own stream, so a run with a hole draws the same numbers as without it.
         runs = zip(frames.astype(np.uint8), rng.spawn(len(frames)), strict=True)
-        return np.stack([self._run(shown, steps, stream) for shown, stream in runs])
+        return np.stack([self._continue(prompt, steps, stream) for prompt, stream in runs])
 
-    def _run(self, shown: Frames, steps: int, rng: np.random.Generator) -> Frames:
-        model, settings, made = self.model, Filming(), []
-        truth = np.pad(shown, [(0, settings.frames - len(shown)), (0, 0), (0, 0)])[None]
-        clip: Any = SimpleNamespace(truth=truth, settings=settings, walls=None, backward=False)
-        state = model.start(clip, rng)
-        for frame in range(model.given, len(shown) + steps):
-            state = model.step(state, rng)[0]
-            if frame == len(shown) - 1 and shown[-1].sum() < shown[-2].sum():
-                state = model.edit(state, np.kron(shown[-1] == 0, np.ones((4, 4), bool)))
-            made.append(model.picture(state)[0])
-        return np.stack(made[-steps:])
+    def _continue(self, prompt: Frames, steps: int, rng: np.random.Generator) -> Frames:
+        state = self.model.start(Recording(prompt), rng)
+        predicted = []
+        for frame in range(self.model.given, len(prompt) + steps):
+            state, _ = self.model.step(state, rng)
+            if frame == len(prompt) - 1 and prompt[-1].sum() < prompt[-2].sum():
+                hole = np.kron(prompt[-1] == 0, np.ones((4, 4), bool))  # from blocks to sites
+                state = self.model.edit(state, hole)
+            predicted.append(self.model.picture(state)[0])
+        return np.stack(predicted[-steps:])

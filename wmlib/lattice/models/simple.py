@@ -1,4 +1,6 @@
-"""Rivals that need no training."""
+"""Two baselines that need no training: repeating a frame, and averaging many guessed worlds."""
+
+from __future__ import annotations
 
 from dataclasses import replace
 
@@ -15,7 +17,7 @@ from wmlib.parameters import whole
 
 
 class Repeat:
-    """Shows its last frame again."""
+    """A baseline that shows the last true frame again and again."""
 
     given = 2
 
@@ -33,13 +35,20 @@ class Repeat:
 
 
 class Ensemble(WorldFromPicture):
-    """The mean picture of several guessed worlds: the law's own answer to "what do you expect?"."""
+    """The mean picture of several runs of W′: what the true law expects, given the first frame.
+
+    Parameters
+    ----------
+    draws : int
+        How many states to guess and run.
+    """
 
     def __init__(self, draws: int = 12) -> None:
         self.draws = whole("draws", draws, 1, 1000)
 
     def start(self, scene: Scene, rng: np.random.Generator) -> Microstate:
         guesses = [WorldFromPicture.start(self, scene, rng) for _ in range(self.draws)]
+        # (draws, runs, 4, H, W)
         return replace(guesses[0], bits=np.stack([guess.bits for guess in guesses]))
 
     def step(self, state: Microstate, rng: np.random.Generator) -> tuple[Microstate, Notes]:

@@ -1,4 +1,9 @@
-"""What the video-first models share: their state is frames, and an edit is a pixel edit."""
+"""What the models that see only pictures have in common.
+
+They hold no particles, so they can only be told of a hole by darkening its pixels.
+"""
+
+from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +17,7 @@ Pair = tuple[Frames, Frames]  # the previous frames and the current ones, each (
 
 
 def as_videos(videos: ArrayLike, block: int) -> Frames:
+    """Training videos (videos, frames, h, w) as whole counts, or an error that names the cause."""
     counts = as_counts("videos", videos, whole("block", block, 1, MAX_MODEL_BLOCK))
     if counts.ndim != 4 or len(counts) < 1 or counts.shape[1] < 3:
         raise InputError(
@@ -40,8 +46,9 @@ class TwoFrameModel:
         self.block = int(block)
 
     def start(self, scene: Scene, rng: np.random.Generator) -> Pair:
-        shape, block = scene.truth.shape[2:], scene.settings.block
-        if (shape, block) != (self.videos.shape[2:], self.block):
+        shape = scene.truth.shape[2:]
+        block = scene.settings.block
+        if shape != self.videos.shape[2:] or block != self.block:
             raise InputError(
                 f"The model was trained on {self.videos.shape[2:]} frames with block {self.block}, "
                 f"and the scene has {shape} frames with block {block}."
@@ -49,7 +56,8 @@ class TwoFrameModel:
         return scene.truth[:, 0].copy(), scene.truth[:, 1].copy()
 
     def edit(self, state: Pair, hole: Bits) -> Pair:
-        return state[0], pixel_edit(state[1], hole)
+        previous, current = state
+        return previous, pixel_edit(current, hole)
 
     def picture(self, state: Pair) -> Frames:
         return state[1]

@@ -1,4 +1,10 @@
-"""W and W′: models that hold a microstate, apply the law, and render at the end."""
+"""W and W′: the two models that know the true law.
+
+Their state is the particles themselves. They move those by the law, and only then take a picture.
+W starts from the true state, and W′ from one that it guesses from the first frame.
+"""
+
+from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
@@ -14,8 +20,10 @@ from wmlib.lattice.world.scene import Scene
 
 @dataclass(frozen=True, eq=False)
 class Microstate:
+    """Every particle of a batch of runs, with what it takes to move them and to film them."""
+
     bits: Bits  # (runs, 4, H, W)
-    walls: Bits | None
+    walls: Bits | None  # (H, W)
     block: int
 
 
@@ -25,10 +33,10 @@ def particles(bits: Bits) -> Integers:
 
 
 class World:
-    """W: given the true state, the law and the walls.
+    """W: the true law and walls, applied to the true state. Its video is the truth.
 
-    Its notes, one value a micro-step: `gained`, the change in the number of particles, and
-    `on_walls`, the particles on wall sites. `cost` counts site updates.
+    Its runs have three notes. `gained` is the change in the number of particles at each
+    micro-step, `on_walls` is the number on wall sites after each, and `cost` counts site updates.
     """
 
     given = 1
@@ -38,6 +46,7 @@ class World:
         return Microstate(scene.states, scene.walls, scene.settings.block)
 
     def micro_step(self, state: Microstate) -> Bits:
+        # The law. A subclass may put a learned one in its place.
         return evolve(state.bits, 1, state.walls)
 
     def step(self, state: Microstate, rng: np.random.Generator) -> tuple[Microstate, Notes]:
@@ -59,10 +68,10 @@ class World:
 
 
 class WorldFromPicture(World):
-    """W′: given the first frame, the law and the walls. It guesses the hidden state."""
+    """W′: the true law and walls, applied to a state that is guessed from the first frame."""
 
     def start(self, scene: Scene, rng: np.random.Generator) -> Microstate:
         bits = draw_state(scene.truth[:, 0], rng, scene.settings.block)
-        return Microstate(
-            reverse(bits) if scene.backward else bits, scene.walls, scene.settings.block
-        )
+        if scene.backward:
+            bits = reverse(bits)
+        return Microstate(bits, scene.walls, scene.settings.block)

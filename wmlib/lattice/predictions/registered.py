@@ -1,14 +1,21 @@
-"""P1 to P12: every clause, threshold and confidence of the registration, stated once."""
+"""The twelve predictions, P1 to P12, with every clause, threshold and confidence as registered.
+
+The table at the end states them. The functions before it take the measurements that it names, each
+from a study. W and W′ know the true law, V1 is recall, V2 is the mosaic and V3 is the learned rule:
+`Study.model` and `Study.scene` describe the models and the scenes.
+"""
 
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wmlib.arrays import Array, Booleans, Floats
 from wmlib.lattice import measures
+from wmlib.lattice.models.world import Microstate
 from wmlib.lattice.predictions.verdicts import Clause, Prediction
 from wmlib.lattice.scenarios import wall_blocks
 from wmlib.lattice.study import SCENES, Study
@@ -23,10 +30,12 @@ HEALED = 0.5  # the share of the deficit under which P8 calls a hole healed
 
 
 def _w_returns(study: Study) -> bool:
-    return np.array_equal(reverse(study.run("W", "reverse").last.bits), study.scene("word").states)
+    last = cast(Microstate, study.run("W", "reverse").last)
+    return np.array_equal(reverse(last.bits), study.scene("word").states)
 
 
-def _never(note: str, study: Study) -> bool:
+def _always_zero(note: str, study: Study) -> bool:
+    """Whether this note of W and of W′ is zero at every micro-step of every scene."""
     return not any(study.run(m, scene).notes[note].any() for m in WORLDS for scene in SCENES)
 
 
@@ -39,14 +48,14 @@ def _accuracy(model: str, scene: str, frame: int) -> Callable[[Study], Floats]:
 
 
 def _v2_gap(study: Study) -> Floats:
-    world, mosaic = (
-        measures.accuracy(study.run(m, "replay"), slice(2, None)) for m in ("W′", "V2")
-    )
+    world = measures.accuracy(study.run("W′", "replay"), slice(2, None))
+    mosaic = measures.accuracy(study.run("V2", "replay"), slice(2, None))
     return (world.values - mosaic.values).mean(axis=1)
 
 
 def _v2_transitions_changed(study: Study) -> float:
-    return float((np.diff(measures.total(study.run("V2", "held_out").frames[:, 1:])) != 0).mean())
+    totals = measures.total(study.run("V2", "held_out").frames[:, 1:])
+    return float((np.diff(totals) != 0).mean())
 
 
 def _v2_runs_off(study: Study) -> Booleans:
@@ -60,6 +69,7 @@ def _wall_blocks(*models: str) -> Callable[[Study], int]:
 
 
 def _of_the_wall(parts: int) -> Callable[[Filming], int]:
+    """A threshold of one in every `parts` wall blocks, however many the settings give."""
     return lambda settings: math.ceil(wall_blocks(settings).sum() / parts)
 
 
@@ -78,8 +88,9 @@ def _v1_held_out_ignores(study: Study) -> ArrayLike:
 
 
 def _v1_replay_ignores(study: Study) -> Booleans:
-    made, own = study.run("V1", "replay_hole").frames, study.scene("replay").truth
-    return (made[:, HOLE_FRAME + 1] == own[:, HOLE_FRAME + 1]).all(axis=(1, 2))
+    predicted = study.run("V1", "replay_hole").frames[:, HOLE_FRAME + 1]
+    without_hole = study.scene("replay").truth[:, HOLE_FRAME + 1]
+    return (predicted == without_hole).all(axis=(1, 2))
 
 
 def _v2_heals(study: Study) -> Booleans:
@@ -92,7 +103,8 @@ def _letters(model: str) -> Callable[[Study], float]:
 
 
 def _v1_single_video(study: Study) -> ArrayLike:
-    return measures.follows_on(study.run("V1", "held_out"))[:, COPY_FRAME - 3 :].all(axis=1)
+    follows = measures.follows_on(study.run("V1", "held_out"))  # its first column is frame 3
+    return follows[:, COPY_FRAME - 3 :].all(axis=1)
 
 
 def _v3_exact(scene: str) -> Callable[[Study], bool]:
@@ -113,9 +125,9 @@ _ALL = (
     Prediction("P1", "The code obeys the laws", 0.97, (
         Clause("w_reverses", _W_RETURNS, _w_returns),
         Clause("conserves", "W and W′ keep every particle, at each micro-step of each scenario",
-               partial(_never, "gained")),
+               partial(_always_zero, "gained")),
         Clause("walls_empty", "W and W′ never put a particle on a wall site",
-               partial(_never, "on_walls")),
+               partial(_always_zero, "on_walls")),
         _V1_REPLAYS,
     )),
     Prediction("P2", "Single frames look equally good", 0.60, (

@@ -1,1 +1,1 @@
-"""The gas, its camera and its scenes."""
+"""The true world: the gas and its law, the camera that films it, and scenes to run it on."""

@@ -1,6 +1,8 @@
-"""The arrays that the lattice study passes around, their size limits, and the checks on them."""
+"""The types of the gas's arrays, their size limits, and the checks on what a caller passes.
 
-from typing import Any
+Each `as_...` function returns its argument in the form that the rest of the code trusts, or raises
+an `InputError` that says what is wrong. `name` is what that message calls the argument.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +12,7 @@ from wmlib.errors import InputError
 from wmlib.parameters import whole
 
 Bits = NDArray[np.bool_]  # states, and masks over sites
-Frames = NDArray[Any]  # particle counts: unsigned integers, or floats from a model that averages
+Frames = Array  # particle counts: unsigned integers, or floats from a model that averages
 
 MAX_VALUES = 2**31  # in any one state batch or film: thirty-two states of 4096 x 4096
 MAX_STEPS = 10**9
@@ -19,6 +21,7 @@ MAX_MODEL_BLOCK = 8  # recall sums squared counts in 32 bits
 
 
 def check_size(what: str, values: int) -> None:
+    """Refuse an array of this many values if it is too large, before any memory is taken."""
     if values > MAX_VALUES:
         raise InputError(f"{what} would hold {values:,} values; the limit is {MAX_VALUES:,}.")
 
@@ -29,6 +32,7 @@ def as_generator(rng: np.random.Generator | int) -> np.random.Generator:
 
 
 def as_values(name: str, values: ArrayLike) -> Array:
+    """Booleans or real numbers, of any shape."""
     array = as_numbers(name, values, "buif")
     check_size(name, array.size)
     return array
@@ -36,12 +40,14 @@ def as_values(name: str, values: ArrayLike) -> Array:
 
 def _as_bits(name: str, array: Array) -> Bits:
     bits = np.ascontiguousarray(array, np.bool_)
-    if array.dtype != np.bool_ and (wrong := bits != array).any():
-        raise InputError(f"{name} must hold only 0 and 1, or Booleans (found {array[wrong][0]}).")
+    if array.dtype != np.bool_ and (bits != array).any():
+        wrong = array[bits != array][0]
+        raise InputError(f"{name} must hold only 0 and 1, or Booleans (found {wrong}).")
     return bits
 
 
 def as_state(state: ArrayLike) -> Bits:
+    """A contiguous Boolean state, (..., 4, H, W)."""
     array = as_values("state", state)
     if array.ndim < 3 or array.shape[-3] != 4 or 0 in array.shape[-2:]:
         raise InputError(
@@ -63,6 +69,7 @@ def as_sites(name: str, sites: ArrayLike, state: Bits) -> Bits:
 
 
 def as_walls(walls: ArrayLike | None, state: Bits) -> Bits | None:
+    """A mask of wall sites, on none of which `state` has a particle."""
     if walls is None:
         return None
     mask = as_sites("walls", walls, state)
@@ -76,7 +83,7 @@ def as_walls(walls: ArrayLike | None, state: Bits) -> Bits | None:
     return mask
 
 
-def count_type(block: int) -> np.dtype[Any]:
+def count_type(block: int) -> np.dtype[np.unsignedinteger]:
     """The smallest type that holds a full block's count: uint8 up to 7 x 7, then uint16."""
     return np.min_scalar_type(4 * block * block)
 

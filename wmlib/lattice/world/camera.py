@@ -1,4 +1,10 @@
-"""From states to pictures, and from a picture to a state. See the chapter "The film"."""
+"""The camera: from states to pictures, and from a picture back to a possible state.
+
+A picture, or frame, counts the particles in each square *block* of sites. It hides where in the
+block they are, and which way they move. See the chapter "The film".
+"""
+
+from __future__ import annotations
 
 import math
 
@@ -31,7 +37,24 @@ STEPS_PER_FRAME = 2
 def film(
     state: ArrayLike, frames: int = 30, walls: ArrayLike | None = None, block: int = 4
 ) -> Frames:
-    """A video (..., frames, H / block, W / block): the state now, then every second micro-step."""
+    """Run the gas, and take a picture every two micro-steps.
+
+    Parameters
+    ----------
+    state : array of bool
+        The state at the first frame, (..., 4, H, W).
+    frames : int
+        How many pictures to take.
+    walls : array of bool, optional
+        (H, W), true at wall sites, which must be empty.
+    block : int
+        The side of the square of sites that makes one pixel. It must divide H and W.
+
+    Returns
+    -------
+    array of int
+        A video of particle counts, (..., frames, H / block, W / block).
+    """
     frames = whole("frames", frames, 1, MAX_STEPS // STEPS_PER_FRAME)
     block = whole("block", block, 1, MAX_BLOCK)
     start = as_state(state)
@@ -44,32 +67,61 @@ def film(
     states = start.reshape(-1, 4, height, width)
     videos = np.empty((len(states), *shape), count_type(block))
 
-    def shoot(part: slice) -> None:
+    def film_some(part: slice) -> None:
         gas = Packed(states[part], mask, block)
         gas.count_into(videos[part], 0)
-        # No picture can tell a state from its collided twin, so the last collision is not undone.
+        # The kernel streams first, so it runs one collision ahead. That changes no block's count.
         gas.collide()
         for frame in range(1, frames):
             gas.stream_and_collide(STEPS_PER_FRAME)
             gas.count_into(videos[part], frame)
 
-    in_parallel(shoot, len(states), states.size * (1 + frames / 4))
+    in_parallel(film_some, len(states), states.size * (1 + frames / 4))
     return videos.reshape(*batch, *shape)
 
 
 def render(state: ArrayLike, block: int = 4) -> Frames:
-    """The particles in each block of `block` x `block` sites: (..., H / block, W / block)."""
+    """Take a picture of a state, by counting the particles in each block of sites.
+
+    Parameters
+    ----------
+    state : array of bool
+        (..., 4, H, W).
+    block : int
+        The side of the square of sites that makes one pixel. It must divide H and W.
+
+    Returns
+    -------
+    array of int
+        Particle counts, (..., H / block, W / block).
+    """
     return film(state, 1, block=block)[..., 0, :, :]
 
 
 def draw_state(picture: ArrayLike, rng: np.random.Generator | int, block: int = 4) -> Bits:
-    """A state that renders to `picture`, drawn uniformly from all such states."""
+    """Guess the state behind a picture, uniformly among all the states that look like it.
+
+    Parameters
+    ----------
+    picture : array of int
+        Particle counts, (..., h, w).
+    rng : Generator or int
+        The random numbers, or a seed for them.
+    block : int
+        The side of the square of sites that makes one pixel.
+
+    Returns
+    -------
+    array of bool
+        A state (..., 4, h x block, w x block) that renders to `picture`.
+    """
     block = whole("block", block, 1, MAX_BLOCK)
     check_size("The state", as_values("picture", picture).size * 4 * block * block)
     counts = as_counts("picture", picture, block)
     *batch, rows, columns = counts.shape
     state = np.zeros((*batch, 4, rows * block, columns * block), np.bool_)
     channel, row, column = np.indices((4, block, block)).reshape(3, -1)
+    # Where each of a block's bits lies in the flattened state, counted from the block's first.
     offsets = (channel * rows * block + row) * columns * block + column
     generator = as_generator(rng)
     for frame, sites in zip(
@@ -81,7 +133,7 @@ def draw_state(picture: ArrayLike, rng: np.random.Generator | int, block: int = 
 
 @kernel
 def _scatter(frame: Frames, sites: Bits, offsets: Integers, block: int, uniforms: Floats) -> None:
-    """Floyd's sampling: a uniform subset of each block's bits, from one number a particle."""
+    """Floyd's sampling: set a uniform subset of each block's bits, with one number a particle."""
     used = 0
     for y in range(frame.shape[0]):
         for x in range(frame.shape[1]):

@@ -1,4 +1,4 @@
-"""A 5 x 7 capital alphabet with strokes one block wide."""
+"""The capital letters in which the gas spells words: 5 x 7 blocks, with strokes one block wide."""
 
 from string import ascii_uppercase
 
@@ -7,6 +7,9 @@ import numpy as np
 from wmlib.errors import InputError, expect
 from wmlib.lattice.world.arrays import Bits
 
+LETTER_HEIGHT = 7
+LETTER_WIDTH = 5
+LETTER_PITCH = 6  # a letter and the empty column after it
 MAX_LETTERS = 200  # more than the widest frame holds
 
 _SHEET = """
@@ -26,21 +29,21 @@ _SHEET = """
 #...# #...# #.... #..#. #..#. ....# ..#.. #...# .#.#. #.#.# #...# ..#.. #....
 #...# .###. #.... .##.# #...# ####. ..#.. .###. ..#.. .#.#. #...# ..#.. #####
 """
-_SHAPES = [
+_SHAPES = [  # for each letter, its rows as strings
     shape
     for half in _SHEET.strip().split("\n\n")
     for shape in zip(*map(str.split, half.splitlines()), strict=True)
 ]
-_GLYPHS = dict(zip(ascii_uppercase, _SHAPES, strict=True)) | {" ": (".....",) * 7}
+_GLYPHS = dict(zip(ascii_uppercase, _SHAPES, strict=True)) | {" ": (".....",) * LETTER_HEIGHT}
 
 
 def lettering(text: str) -> Bits:
-    """The 7-row mask of `text`, with one empty column between letters."""
+    """A mask that is true on the strokes of `text`, with one empty column between letters."""
     expect("A word", text, str)
     letters = text.strip().upper()
     if len(letters) > MAX_LETTERS:
         raise InputError(f"A word may have {MAX_LETTERS} letters (got {len(letters):,}).")
     if not letters or set(letters) - set(_GLYPHS):
         raise InputError(f"A word needs letters from A to Z, and may have spaces (got {text!r}).")
-    rows = (".".join(_GLYPHS[letter][row] for letter in letters) for row in range(7))
+    rows = (".".join(_GLYPHS[letter][row] for letter in letters) for row in range(LETTER_HEIGHT))
     return np.array([list(row) for row in rows]) == "#"

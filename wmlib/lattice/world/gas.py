@@ -1,8 +1,11 @@
-"""The HPP lattice gas. See the chapter "The world".
+"""The law of the HPP lattice gas, forward and backward in time. See the chapter "The world".
 
-A state is Boolean (..., 4, H, W): one bit for each of east, north, west and south at each site of
-a torus. Row 0 is the top, so north is row - 1.
+A state is Boolean (..., 4, H, W). Each site of a grid that wraps round has four bits, which say
+whether it holds a particle moving east, north, west or south. Row 0 is the top, so north is
+row - 1.
 """
+
+from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,10 +18,25 @@ EAST, NORTH, WEST, SOUTH = range(4)
 
 
 def evolve(state: ArrayLike, steps: int, walls: ArrayLike | None = None) -> Bits:
-    """A new state, `steps` micro-steps later. Negative steps undo positive ones exactly.
+    """Run the gas forward or backward.
 
-    A micro-step collides, then streams. `walls` is Boolean (H, W); a particle that faces a wall
-    keeps its site and turns round.
+    A micro-step has two parts. First, two particles that meet head-on, alone at their site, turn
+    by 90 degrees. Then every particle moves one site.
+
+    Parameters
+    ----------
+    state : array of bool
+        (..., 4, H, W). The channels are east, north, west and south.
+    steps : int
+        How many micro-steps to take. Negative steps undo positive ones exactly.
+    walls : array of bool, optional
+        (H, W), true at wall sites, which must be empty. A particle that faces a wall keeps its site
+        and turns round.
+
+    Returns
+    -------
+    array of bool
+        The new state, of the same shape.
     """
     steps = whole("steps", steps, -MAX_STEPS, MAX_STEPS)
     start = as_state(state)
@@ -28,15 +46,26 @@ def evolve(state: ArrayLike, steps: int, walls: ArrayLike | None = None) -> Bits
     gas = Packed(start.reshape(-1, *start.shape[-3:]), mask)
     # With C the collision, S the streaming and R the flip: (S C)^n = C (C S)^n C, because C C = 1,
     # and its inverse is R (C S)^n R. One kernel therefore serves both directions.
-    turn = gas.collide if steps >= 0 else gas.flip
-    turn()
+    before_and_after = gas.collide if steps >= 0 else gas.flip
+    before_and_after()
     gas.stream_and_collide(abs(steps))
-    turn()
+    before_and_after()
     return gas.unpack().reshape(start.shape)
 
 
 def reverse(state: ArrayLike) -> Bits:
-    """Collide, then flip every velocity. The ordinary law then retraces the past."""
+    """Reverse time: collide, and then turn every particle round.
+
+    Parameters
+    ----------
+    state : array of bool
+        (..., 4, H, W). The channels are east, north, west and south.
+
+    Returns
+    -------
+    array of bool
+        A state of the same shape, from which the ordinary law retraces the past.
+    """
     start = as_state(state)
     if not start.size:
         return np.empty_like(start)

@@ -1,23 +1,35 @@
-"""The bit-packed gas in Numba: up to 64 sites a word, and eight rows an instruction.
+"""The gas's inner loops, compiled by Numba. `packed.py` prepares their arrays.
 
-A packed batch is uint64 (B, planes, columns, H). Bit i of word column c is site c * bits + i.
+Each direction of a state is a *plane* of bits, and up to 64 sites of a row share one word. A packed
+batch is uint64 (B, planes, columns, H): bit i of the word in column c is the site c x `bits` + i.
+Moving east or west is then a bit shift, moving north or south is a step to the next word, and a
+collision is a few logical operations, each on 64 sites at once.
+
+The first part of the file teaches Numba a vector of eight words, so that one instruction also
+covers eight rows. The second part is the gas.
 """
 
 import operator
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.types import Type
+from numba.core.typing import Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 from wmlib.compiled import inlined, kernel
+from wmlib.lattice.world.arrays import Frames
 
 Words = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]
+Word = np.uint64  # in a kernel, a vector of words can take its place
 
-LANES = 8
+LANES = 8  # words in a vector
 ONE = np.uint64(1)
 FULL = ~np.uint64(0)
 
@@ -29,15 +41,16 @@ _SITES = ir.VectorType(ir.IntType(8), 64)
 _FLAGS = ir.VectorType(ir.IntType(1), 64)
 
 
-class _Lanes(types.Type):  # type: ignore[misc]
-    """Eight words that are operated on at once."""
+class _Lanes(Type):
+    """Numba's type for a vector of eight words."""
 
 
 _lanes = _Lanes("Lanes")
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-def _define(operation: Any, instruction: str) -> None:
+def _define(operation: object, instruction: str) -> None:
+    """Compile a Python operator on two vectors to one LLVM instruction."""
     type_callable(operation)(lambda _: lambda a, b: _lanes if a == b == _lanes else None)
     lower_builtin(operation, _Lanes, _Lanes)(
         lambda context, builder, signature, args: getattr(builder, instruction)(*args)
@@ -51,62 +64,76 @@ _define(operator.add, "add")
 _define(operator.lshift, "shl")
 _define(operator.rshift, "lshr")
 
+# An intrinsic is given its arguments' types when a kernel that calls it is compiled. It returns its
+# signature, and a function that emits its LLVM instructions.
+Intrinsic = tuple[Signature, Callable[..., Value]]
+Values = Sequence[Value]
 
-def _pointer(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
-    """The address of element args[1] of the contiguous array args[0], taken as flat."""
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
 
-
-@intrinsic
-def _splat(typing: Any, value: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), args[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
-
-    return _lanes(types.uint64), build
+def _pointer(
+    context: BaseContext, llvm: IRBuilder, call: Signature, args: Values, to: ir.Type
+) -> Value:
+    """The address of element args[1] of the contiguous array args[0], as a pointer `to` a type."""
+    data = context.make_array(call.args[0])(context, llvm, args[0]).data
+    return llvm.bitcast(llvm.gep(data, [args[1]]), to.as_pointer())
 
 
 @intrinsic
-def _load(typing: Any, words: Any, at: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, args, _VECTOR), align=8)
+def _broadcast(_: object, word: Type) -> Intrinsic:
+    """A vector with this word in every lane."""
 
-    return _lanes(words, types.intp), build
+    def emit(context: BaseContext, llvm: IRBuilder, call: Signature, args: Values) -> Value:
+        first = llvm.insert_element(_VECTOR(None), args[0], ir.IntType(32)(0))
+        return llvm.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
 
-
-@intrinsic
-def _store(typing: Any, words: Any, at: Any, value: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _pointer(context, builder, signature, args, _VECTOR), align=8)
-
-    return types.void(words, types.intp, value), build
+    return _lanes(types.uint64), emit
 
 
 @intrinsic
-def _read_sites(typing: Any, sites: Any, at: Any) -> Any:
-    """Sixty-four Booleans as one word."""
+def _load(_: object, words: Type, at: Type) -> Intrinsic:
+    """words[at : at + 8] as a vector."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        run = builder.load(_pointer(context, builder, signature, args, _SITES), align=1)
-        return builder.bitcast(builder.icmp_unsigned("!=", run, _SITES(None)), _WORD)
+    def emit(context: BaseContext, llvm: IRBuilder, call: Signature, args: Values) -> Value:
+        return llvm.load(_pointer(context, llvm, call, args, _VECTOR), align=8)
 
-    return types.uint64(sites, types.intp), build
+    return _lanes(words, types.intp), emit
 
 
 @intrinsic
-def _write_sites(typing: Any, sites: Any, at: Any, word: Any) -> Any:
-    """One word as sixty-four Booleans."""
+def _store(_: object, words: Type, at: Type, vector: Type) -> Intrinsic:
+    """words[at : at + 8] = vector."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        run = builder.zext(builder.bitcast(args[2], _FLAGS), _SITES)
-        builder.store(run, _pointer(context, builder, signature, args, _SITES), align=1)
+    def emit(context: BaseContext, llvm: IRBuilder, call: Signature, args: Values) -> None:
+        llvm.store(args[2], _pointer(context, llvm, call, args, _VECTOR), align=8)
 
-    return types.void(sites, types.intp, types.uint64), build
+    return types.void(words, types.intp, vector), emit
+
+
+@intrinsic
+def _read_sites(_: object, sites: Type, at: Type) -> Intrinsic:
+    """The Booleans sites[at : at + 64] as the bits of one word."""
+
+    def emit(context: BaseContext, llvm: IRBuilder, call: Signature, args: Values) -> Value:
+        booleans = llvm.load(_pointer(context, llvm, call, args, _SITES), align=1)
+        return llvm.bitcast(llvm.icmp_unsigned("!=", booleans, _SITES(None)), _WORD)
+
+    return types.uint64(sites, types.intp), emit
+
+
+@intrinsic
+def _write_sites(_: object, sites: Type, at: Type, word: Type) -> Intrinsic:
+    """Write the bits of one word to the Booleans sites[at : at + 64]."""
+
+    def emit(context: BaseContext, llvm: IRBuilder, call: Signature, args: Values) -> None:
+        booleans = llvm.zext(llvm.bitcast(args[2], _FLAGS), _SITES)
+        llvm.store(booleans, _pointer(context, llvm, call, args, _SITES), align=1)
+
+    return types.void(sites, types.intp, types.uint64), emit
 
 
 @kernel
-def _low_bits(count: int) -> np.uint64:
+def _low_bits(count: int) -> Word:
+    """A word whose lowest `count` bits are set."""
     return FULL >> np.uint64(64 - count)
 
 
@@ -147,7 +174,7 @@ def unpack(packed: Words, sites: Bytes, bits: int) -> None:
 
 
 @kernel
-def collision(east: Any, north: Any, west: Any, south: Any) -> tuple[Any, Any, Any, Any]:
+def collision(east: Word, north: Word, west: Word, south: Word) -> tuple[Word, ...]:
     """Turn every lone head-on pair by 90 degrees. Each bit is one site."""
     # A site holds such a pair exactly when its four bits alternate: 1010 or 0101.
     turn = (east ^ north) & (north ^ west) & (west ^ south)
@@ -163,85 +190,103 @@ def collide(words: Words) -> None:
             east[i], north[i], west[i], south[i] = collision(east[i], north[i], west[i], south[i])
 
 
+# The kernels below work in a flat scratch buffer, small enough for the processor's cache. It holds
+# two spare columns, the four planes, and then any wall planes. Within a plane each column of words
+# starts `pitch` after the one before. A column holds one or more small grids of `rows` rows, one
+# below another and `length` words in all. Between them lie *ghost rows*: copies of a grid's far
+# edge, which make it wrap round.
+
+
 @inlined
-def _close_tori(sheet: Words, north: int, south: int, rows: int, tall: int) -> None:
-    """Fill the ghost rows that lie round each torus of a column."""
+def _fill_ghost_rows(buffer: Words, north: int, south: int, rows: int, length: int) -> None:
+    """Wrap each grid of one column, whose north and south planes start at `north` and `south`."""
     top = 0
-    while top < tall:  # `range` would divide, and signed indices would be checked for wrapping
-        sheet[np.uint64(north + top + rows)] = sheet[np.uint64(north + top)]
-        sheet[np.uint64(south + top - 1)] = sheet[np.uint64(south + top + rows - 1)]
+    while top < length:  # `range` would divide, and signed indices would be checked for wrapping
+        buffer[np.uint64(north + top + rows)] = buffer[np.uint64(north + top)]
+        buffer[np.uint64(south + top - 1)] = buffer[np.uint64(south + top + rows - 1)]
         top += rows + 1
 
 
 @inlined
 def _stream_and_collide(
-    sheet: Words, e: int, walls: int, rows: int, tall: int, pitch: int, width: int, bits: int
+    buffer: Words, e: int, walls: int, rows: int, length: int, pitch: int, width: int, bits: int
 ) -> None:
-    """One pass, in place, over the planes at `e`. The wall planes start at `walls`, if not 0.
+    """Move every particle and then collide, in place and in one pass over the buffer.
 
-    A column is `tall` words: one or more tori of `rows` rows, with a ghost row between them.
+    `e`, `n`, `w` and `s` are where the four planes start. `walls` is where the wall planes start,
+    or 0 if there are none. A row has `width` sites, and a word holds `bits` of them.
     """
     columns = (width + bits - 1) // bits
     plane = columns * pitch
-    n, w, s = e + plane, e + 2 * plane, e + 3 * plane
-    # Two spare columns keep the old words that a later column needs.
-    old_east, first_west = e - 2 * pitch, e - pitch
-    last_bits = width - (columns - 1) * bits
-    one = _splat(1)
-    for row in range(0, tall, LANES):
-        _store(sheet, first_west + row, _load(sheet, w + row))
+    n = e + plane
+    w = n + plane
+    s = w + plane
+    # The two spare columns keep words that are overwritten before a later column needs them.
+    old_east = e - 2 * pitch
+    first_west = e - pitch
+    last_bits = width - (columns - 1) * bits  # the last column may be partly used
+    one = _broadcast(1)
+    for row in range(0, length, LANES):
+        _store(buffer, first_west + row, _load(buffer, w + row))
     for column in range(columns):
-        first, last = column == 0, column == columns - 1
+        first = column == 0
+        last = column == columns - 1
         here = column * pitch
+        # Particles enter this column from the east plane to its left and the west one to its right.
         left = n - pitch if first else old_east
         right = first_west if last else w + here + pitch
         used = last_bits if last else bits
-        mask, top = _splat(_low_bits(used)), _splat(used - 1)
-        left_top = _splat((last_bits if first else bits) - 1)
-        coming = _load(sheet, s + here - 1)
-        for row in range(0, tall, LANES):
+        mask = _broadcast(_low_bits(used))
+        top_bit = _broadcast(used - 1)
+        left_top_bit = _broadcast((last_bits if first else bits) - 1)
+        from_above = _load(buffer, s + here - 1)
+        for row in range(0, length, LANES):
             at = here + row
-            own_east, own_west = _load(sheet, e + at), _load(sheet, w + at)
-            east = ((own_east << one) | (_load(sheet, left + row) >> left_top)) & mask
-            west = (own_west >> one) | ((_load(sheet, right + row) & one) << top)
-            north, south = _load(sheet, n + at + 1), coming
-            coming = _load(sheet, s + at + LANES - 1)  # before this pass overwrites its first row
+            own_east = _load(buffer, e + at)
+            own_west = _load(buffer, w + at)
+            east = ((own_east << one) | (_load(buffer, left + row) >> left_top_bit)) & mask
+            west = (own_west >> one) | ((_load(buffer, right + row) & one) << top_bit)
+            north = _load(buffer, n + at + 1)
+            south = from_above
+            from_above = _load(buffer, s + at + LANES - 1)  # before its first row is overwritten
             if walls:  # what faced a wall stays where it was, turned round
-                free = _load(sheet, walls + 4 * plane + at)
-                own_north, own_south = _load(sheet, n + at), _load(sheet, s + at)
-                west = (west & free) | (own_east & _load(sheet, walls + at))
-                south = (south & free) | (own_north & _load(sheet, walls + plane + at))
-                east = (east & free) | (own_west & _load(sheet, walls + 2 * plane + at))
-                north = (north & free) | (own_south & _load(sheet, walls + 3 * plane + at))
+                free = _load(buffer, walls + 4 * plane + at)
+                own_north = _load(buffer, n + at)
+                own_south = _load(buffer, s + at)
+                west = (west & free) | (own_east & _load(buffer, walls + at))
+                south = (south & free) | (own_north & _load(buffer, walls + plane + at))
+                east = (east & free) | (own_west & _load(buffer, walls + 2 * plane + at))
+                north = (north & free) | (own_south & _load(buffer, walls + 3 * plane + at))
             east, north, west, south = collision(east, north, west, south)
-            _store(sheet, old_east + row, own_east)
-            _store(sheet, e + at, east)
-            _store(sheet, n + at, north)
-            _store(sheet, w + at, west)
-            _store(sheet, s + at, south)
-        _close_tori(sheet, n + here, s + here, rows, tall)
+            _store(buffer, old_east + row, own_east)
+            _store(buffer, e + at, east)
+            _store(buffer, n + at, north)
+            _store(buffer, w + at, west)
+            _store(buffer, s + at, south)
+        _fill_ghost_rows(buffer, n + here, s + here, rows, length)
 
 
 @kernel
 def _copy(source: Words, start: int, target: Words, to: int, count: int) -> None:
-    whole = count - count % LANES
-    for i in range(0, whole, LANES):
+    """target[to : to + count] = source[start : start + count], without Numba's slow slicing."""
+    in_vectors = count - count % LANES
+    for i in range(0, in_vectors, LANES):
         _store(target, to + i, _load(source, start + i))
-    for i in range(whole, count):
+    for i in range(in_vectors, count):
         target[np.uint64(to + i)] = source[np.uint64(start + i)]
 
 
 @kernel
 def _fetch_rows(
-    planes: Words, height: int, top: int, rows: int, sheet: Words, to: int, pitch: int
+    planes: Words, height: int, top: int, rows: int, buffer: Words, to: int, pitch: int
 ) -> None:
-    """Copy `rows` rows from `top` down, round the torus, from every column of `planes`."""
+    """Copy `rows` rows of every column of `planes` into the buffer, from `top` down, wrapping."""
     done = 0
     while done < rows:
         start = (top + done) % height
         count = min(rows - done, height - start)
         for column in range(planes.size // height):
-            _copy(planes, column * height + start, sheet, to + column * pitch + done, count)
+            _copy(planes, column * height + start, buffer, to + column * pitch + done, count)
         done += count
 
 
@@ -258,56 +303,65 @@ def advance(
     first_job: int,
     last_job: int,
 ) -> None:
-    """Stream then collide, `steps` times. A job is one band of `band` rows of one state.
+    """Move and then collide, `steps` times, from `words` into `out`.
 
-    A band is taken with a margin of `steps` rows and run as a small torus that fits the cache.
-    The false wrap-around spoils one row of the margin a step, and never reaches the band. Small
-    states are whole bands, and `stack` of them lie one below another, so that columns are long.
-    `walls` is empty, or five planes: a wall lies to the east, north, west, south; site is free.
+    A job is one band of `band` rows of one state. It is copied into the buffer with a margin of
+    `steps` rows on each side, and run as if it wrapped round. That false wrapping spoils one row
+    of the margin at each step, so it never reaches the band. A small state is one whole band, with
+    no margin, and `stack` of them lie one below another so that columns are long.
+
+    `walls` is empty, or five planes: a wall lies to the east, north, west, south; the site is free.
     """
     batch, _, columns, height = words.shape
-    source, target = words.reshape(batch, -1), out.reshape(batch, -1)
+    source = words.reshape(batch, -1)
+    target = out.reshape(batch, -1)
     bands = (height + band - 1) // band
     margin = steps if bands > 1 else 0
+    # A column's words, rounded up to whole vectors, and one vector more for the ghost rows.
     pitch = (stack * (band + 2 * margin + 1) + LANES - 2) // LANES * LANES + LANES
     plane = columns * pitch
-    sheet = np.zeros(2 * pitch + (4 + len(walls)) * plane + 2 * LANES, np.uint64)
-    origin = 2 * pitch + (-np.int64(sheet.ctypes.data) % 64) // 8  # on a cache line
+    buffer = np.zeros(2 * pitch + (4 + len(walls)) * plane + 2 * LANES, np.uint64)
+    origin = 2 * pitch + (-np.int64(buffer.ctypes.data) % 64) // 8  # the east plane, cache-aligned
     wall_planes = origin + 4 * plane if len(walls) else 0
     for job in range(first_job, last_job, stack):
-        state, top = job // bands, job % bands * band
-        kept, states = min(band, height - top), min(stack, last_job - job)
+        state = job // bands
+        top = job % bands * band
+        kept = min(band, height - top)  # the last band may be short
+        states = min(stack, last_job - job)  # and so may the last stack
         rows = kept + 2 * margin
-        tall = states * (rows + 1) - 1
+        length = states * (rows + 1) - 1
         for i in range(states):
             down = i * (rows + 1)
-            _fetch_rows(source[state + i], height, top - margin, rows, sheet, origin + down, pitch)
-            if wall_planes and (bands > 1 or job == first_job):
+            _fetch_rows(source[state + i], height, top - margin, rows, buffer, origin + down, pitch)
+            if wall_planes and (bands > 1 or job == first_job):  # whole states share their walls
                 to = wall_planes + down
-                _fetch_rows(walls.reshape(-1), height, top - margin, rows, sheet, to, pitch)
+                _fetch_rows(walls.reshape(-1), height, top - margin, rows, buffer, to, pitch)
         for north in range(origin + plane, origin + 2 * plane, pitch):
-            _close_tori(sheet, north, north + 2 * plane, rows, tall)
+            _fill_ghost_rows(buffer, north, north + 2 * plane, rows, length)
         for _ in range(steps):
-            _stream_and_collide(sheet, origin, wall_planes, rows, tall, pitch, width, bits)
+            _stream_and_collide(buffer, origin, wall_planes, rows, length, pitch, width, bits)
         for i in range(states):
-            result, start = target[state + i], origin + i * (rows + 1) + margin
+            result = target[state + i]
+            start = origin + i * (rows + 1) + margin
             for column in range(4 * columns):
-                _copy(sheet, start + column * pitch, result, column * height + top, kept)
+                _copy(buffer, start + column * pitch, result, column * height + top, kept)
 
 
 @kernel
-def count_blocks(words: Words, frames: NDArray[Any], frame: int, block: int, spacing: int) -> None:
+def count_blocks(words: Words, frames: Frames, frame: int, block: int, spacing: int) -> None:
     """Write each block's particle count into frames[:, frame].
 
     Many blocks are summed at once inside a word. A count needs more bits than its block is wide,
     so each pass takes only the blocks that lie `spacing` bits apart.
     """
     batch, _, columns, height = words.shape
-    per_word, passes = 64 // spacing, spacing // block
-    comb = np.uint64(0)
+    per_word = 64 // spacing  # blocks that are summed at once
+    passes = spacing // block
+    starts = np.uint64(0)  # a bit at the start of each of those blocks
     for i in range(per_word):
-        comb |= ONE << np.uint64(i * spacing)
-    teeth, field = _splat(comb), _low_bits(spacing)
+        starts |= ONE << np.uint64(i * spacing)
+    mask = _broadcast(starts)
+    one_count = _low_bits(spacing)
     plane = columns * height
     padded = np.zeros(4 * plane + LANES, np.uint64)  # so that the last load stays in bounds
     row_sums = np.empty(height + LANES, np.uint64)
@@ -318,14 +372,17 @@ def count_blocks(words: Words, frames: NDArray[Any], frame: int, block: int, spa
             for phase in range(passes):
                 for row in range(0, height, LANES):
                     at = column * height + row
-                    east, north = _load(padded, at), _load(padded, at + plane)
-                    west, south = _load(padded, at + 2 * plane), _load(padded, at + 3 * plane)
-                    sums = _splat(0)
+                    east = _load(padded, at)
+                    north = _load(padded, at + plane)
+                    west = _load(padded, at + 2 * plane)
+                    south = _load(padded, at + 3 * plane)
+                    sums = _broadcast(0)
                     for bit in range(phase * block, (phase + 1) * block):
-                        down = _splat(bit)
-                        sums = sums + ((east >> down) & teeth) + ((north >> down) & teeth)
-                        sums = sums + ((west >> down) & teeth) + ((south >> down) & teeth)
+                        down = _broadcast(bit)
+                        sums = sums + ((east >> down) & mask) + ((north >> down) & mask)
+                        sums = sums + ((west >> down) & mask) + ((south >> down) & mask)
                     _store(row_sums, row, sums)
+                # Add up each block's rows, and take the counts out of the word one by one.
                 first = column * per_word * passes + phase
                 count = min(per_word, (picture.shape[1] - first + passes - 1) // passes)
                 for y in range(height // block):
@@ -333,5 +390,5 @@ def count_blocks(words: Words, frames: NDArray[Any], frame: int, block: int, spa
                     for row in range(y * block, (y + 1) * block):
                         total += row_sums[np.uint64(row)]
                     for i in range(count):
-                        value = (total >> np.uint64(i * spacing)) & field
+                        value = (total >> np.uint64(i * spacing)) & one_count
                         picture[y, np.uint64(first + i * passes)] = value

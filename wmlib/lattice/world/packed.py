@@ -1,52 +1,65 @@
-"""A batch of states in packed form, and how its work is cut up for the cache and the threads."""
+"""`Packed`: a batch of states with 64 sites to a word, which `evolve` and `film` work on.
+
+This file converts to and from that form, and divides the work to suit the processor's caches and
+threads. The arithmetic is in `kernels.py`. No result depends on how the work is divided.
+
+A large state is cut into *bands* of rows, which are advanced separately. Small states are put one
+below another in a *stack*, and advanced together.
+"""
 
 from functools import partial
-from typing import Any
+from math import ceil
 
 import numpy as np
-from numpy.typing import NDArray
 
+from wmlib.arrays import Array
 from wmlib.lattice.world import kernels
-from wmlib.lattice.world.arrays import Bits
+from wmlib.lattice.world.arrays import Bits, Frames
 from wmlib.threads import in_parallel, thread_count
 
 BAND_BYTES = 832 * 1024  # a band should fit the second-level cache
-STACK_BYTES = 28 * 1024  # and a stack of small states the first
-THREAD_SITES, THREAD_ROWS = 2**19, 128  # a smaller share is not worth its margins
+STACK_BYTES = 28 * 1024  # and a stack the first
+# A thread is only worth starting for at least this many sites, and this many rows.
+THREAD_SITES = 2**19
+THREAD_ROWS = 128
 UPDATES_PER_CALL = 2**35  # a fraction of a second, so that Ctrl-C is heard
 UPDATES_PER_BYTE = 16  # site updates that take as long as touching one byte
 
 
-def _by_plane(array: NDArray[Any]) -> NDArray[Any]:
+def _by_plane(array: Array) -> Array:
     """A view with the batch and the planes as one axis, so that threads can share one state."""
     return array.reshape(-1, *array.shape[2:])
 
 
 def _pack(planes: Bits, bits: int) -> kernels.Words:
+    """Booleans (B, planes, H, W) as words (B, planes, columns, H), each of `bits` sites."""
     batch, count, height, width = planes.shape
-    words = np.empty((batch, count, -(-width // bits), height), np.uint64)
-    sites, flat = _by_plane(planes.view(np.uint8)), _by_plane(words)
+    words = np.empty((batch, count, ceil(width / bits), height), np.uint64)
+    sites = _by_plane(planes.view(np.uint8))
+    flat = _by_plane(words)
     in_parallel(lambda part: kernels.pack(sites[part], flat[part], bits), len(flat), sites.size)
     return words
 
 
 class Packed:
-    """Contiguous states (B, 4, H, W), changed in place. `block` is for `count_into`."""
+    """A packed copy of contiguous states (B, 4, H, W), to be filmed in blocks of side `block`."""
 
     def __init__(self, states: Bits, walls: Bits | None = None, block: int = 4) -> None:
         self.shape = states.shape
         self.block = block
         count_bits = (4 * block * block).bit_length()
-        self.spacing = -(-count_bits // block) * block
+        self.spacing = ceil(count_bits / block) * block  # room for a count, in whole blocks
         self.bits = 64 // self.spacing * self.spacing  # no block straddles two words
         self.words = _pack(states, self.bits)
         self.walls = np.empty((0, 0, 0), np.uint64)
         if walls is not None:
-            beside = (np.roll(walls, -1, 1), walls, np.roll(walls, 1, 1))
-            east, here, west = (_pack(x[None, None], self.bits)[0, 0] for x in beside)
+            # Five planes: a wall lies to the east, north, west, south; the site itself is free.
+            shifted = np.array([[np.roll(walls, -1, 1), walls, np.roll(walls, 1, 1)]])
+            east, here, west = _pack(shifted, self.bits)[0]
             self.walls = np.stack([east, np.roll(here, 1, 1), west, np.roll(here, -1, 1), ~here])
 
     def collide(self) -> None:
+        """Turn every lone head-on pair by 90 degrees."""
         kernels.collide(self.words)
 
     def flip(self) -> None:
@@ -54,45 +67,51 @@ class Packed:
         self.words = np.roll(self.words, 2, axis=1)
 
     def stream_and_collide(self, steps: int) -> None:
+        """Move every particle one site and then collide, `steps` times."""
         batch, _, height, width = self.shape
-        sites = batch * height * width
-        band, stack, steps_per_call = self._cut()
-        jobs = batch * -(-height // band)
+        band, stack, steps_per_call = self._divide_work()
+        jobs = batch * ceil(height / band)
         # Bands read their neighbours' rows, so they cannot write in place.
         out = self.words if band == height else np.empty_like(self.words)
-        while steps:
-            now = min(steps, steps_per_call)
-            in_parallel(
-                partial(self._advance, out, now, band, stack), jobs, sites * now / UPDATES_PER_BYTE
-            )
-            self.words, out, steps = out, self.words, steps - now
+        for done in range(0, steps, steps_per_call):
+            count = min(steps - done, steps_per_call)
+            work = batch * height * width * count / UPDATES_PER_BYTE
+            in_parallel(partial(self._advance, out, count, band, stack), jobs, work)
+            self.words, out = out, self.words
 
-    def count_into(self, frames: NDArray[Any], frame: int) -> None:
+    def count_into(self, frames: Frames, frame: int) -> None:
         """Render into frames[:, frame], where `frames` is (B, T, H / block, W / block)."""
         kernels.count_blocks(self.words, frames, frame, self.block, self.spacing)
 
     def unpack(self) -> Bits:
+        """The states as Booleans, (B, 4, H, W)."""
         states = np.empty(self.shape, np.bool_)
-        sites, flat = _by_plane(states.view(np.uint8)), _by_plane(self.words)
+        sites = _by_plane(states.view(np.uint8))
+        flat = _by_plane(self.words)
         in_parallel(
             lambda part: kernels.unpack(flat[part], sites[part], self.bits), len(flat), sites.size
         )
         return states
 
     def _advance(self, out: kernels.Words, steps: int, band: int, stack: int, jobs: slice) -> None:
-        width, cut = self.shape[-1], (band, stack, jobs.start, jobs.stop)
-        kernels.advance(self.words, out, self.walls, width, self.bits, steps, *cut)
+        width = self.shape[-1]
+        kernels.advance(
+            self.words, out, self.walls, width, self.bits, steps, band, stack, jobs.start, jobs.stop
+        )
 
-    def _cut(self) -> tuple[int, int, int]:
+    def _divide_work(self) -> tuple[int, int, int]:
         """The rows in a band, the states in a stack, and the most steps that one call may take."""
         batch, _, columns, height = self.words.shape
-        shares = min(batch * height * self.shape[-1] // THREAD_SITES, batch * height // THREAD_ROWS)
-        threads = max(1, min(thread_count(), shares))
+        rows = batch * height
+        worthwhile = min(rows * self.shape[-1] // THREAD_SITES, rows // THREAD_ROWS)
+        threads = max(1, min(thread_count(), worthwhile))
         row_bytes = 8 * (columns * (4 + len(self.walls)) + 2)
-        fitting = max(96, BAND_BYTES // row_bytes)
-        if height <= fitting and batch >= threads:
+        rows_that_fit = max(96, BAND_BYTES // row_bytes)
+        if height <= rows_that_fit and batch >= threads:  # each state is a single band
             stack = max(1, min(batch, STACK_BYTES // (row_bytes * (height + 1))))
-            return height, stack, max(1, UPDATES_PER_CALL // (batch * columns * 64 * (height + 8)))
-        margin = min(max(min(fitting, height) // 10, 8), 64)
-        bands = -(-height // ((fitting - 2 * margin) * threads)) * threads
-        return -(-height // bands), 1, margin
+            updates_per_step = batch * columns * 64 * (height + 8)
+            return height, stack, max(1, UPDATES_PER_CALL // updates_per_step)
+        # A band needs an extra row on each side for every step that it takes in one call.
+        margin = min(max(min(rows_that_fit, height) // 10, 8), 64)
+        bands_per_thread = ceil(height / ((rows_that_fit - 2 * margin) * threads))
+        return ceil(height / (bands_per_thread * threads)), 1, margin

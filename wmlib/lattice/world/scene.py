@@ -1,4 +1,6 @@
-"""A batch of runs of the true world, and what is done to them."""
+"""`Scene`: the starting states and walls of some runs of the true gas, and their video."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,27 +18,45 @@ from wmlib.lattice.world.settings import HOLE_FRAME, Filming
 from wmlib.parameters import checked, whole
 
 WORD = "WORLD"
+Point = tuple[FiniteFloat, FiniteFloat]
 Radius = Annotated[FiniteFloat, Field(gt=0)]
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """A batch of runs of the true world, and what is done to them.
+    """A batch of runs of the true gas, on which a model can be tested.
 
-    `name` picks each model's random stream, so a holed scene keeps the name of its unholed twin.
+    Parameters
+    ----------
+    name : str
+        The scene's name. It picks a model's random numbers in `Study.run`, so a scene keeps its
+        name when it is given a hole: the hole is then the only difference between the two runs.
+    states : array of bool
+        The states at the first frame, (runs, 4, size, size).
+    settings : Filming
+        The sizes of the lattice and of the video.
+    walls : array of bool, optional
+        (size, size), true at wall sites, which must be empty.
+    hole : array of bool, optional
+        (size, size), true at the sites that are emptied at frame 10.
+    backward : bool
+        Whether `states` have been through `reverse`, so that the runs retrace their past.
+    text : str
+        The word that `measures.legibility` looks for.
     """
 
     name: str
-    states: Bits  # (runs, 4, H, W) at the first frame
+    states: Bits
     settings: Filming
     walls: Bits | None = None
-    hole: Bits | None = None  # (H, W): the sites that are emptied at HOLE_FRAME
-    backward: bool = False  # whether `states` have had the reversal applied
-    text: str = WORD  # the letters that `measures.legibility` looks for
+    hole: Bits | None = None
+    backward: bool = False
+    text: str = WORD
 
     def __post_init__(self) -> None:
         expect("settings", self.settings, Filming)
-        states, size = as_state(self.states), self.settings.size
+        states = as_state(self.states)
+        size = self.settings.size
         if states.shape[1:] != (4, size, size) or not len(states):
             raise InputError(
                 f"states must have shape (runs, 4, {size}, {size}), with at least "
@@ -49,10 +69,14 @@ class Scene:
             if self.settings.frames <= HOLE_FRAME:
                 raise InputError(f"The hole is made at frame {HOLE_FRAME}: the film is too short.")
 
+    def __repr__(self) -> str:
+        return f"Scene({self.name!r}: {self.settings})"
+
     @cached_property
     def truth(self) -> Frames:
-        """The true film, (runs, frames, h, w), with the hole if there is one. Read-only."""
-        frames, block = self.settings.frames, self.settings.block
+        """The true video, (runs, frames, h, w), with the hole if there is one. Read-only."""
+        frames = self.settings.frames
+        block = self.settings.block
         video = film(self.states, frames, self.walls, block)
         if self.hole is not None:
             holed = self.states_at(HOLE_FRAME) & ~self.hole
@@ -61,26 +85,67 @@ class Scene:
         return video
 
     def states_at(self, frame: int) -> Bits:
-        """The true states at `frame`, had there been no hole."""
+        """The true states at some frame, had there been no hole.
+
+        Parameters
+        ----------
+        frame : int
+            The frame, counted from 0. It may lie past the end of the video.
+
+        Returns
+        -------
+        array of bool
+            (runs, 4, size, size).
+        """
         steps = STEPS_PER_FRAME * whole("frame", frame, 0, MAX_STEPS // STEPS_PER_FRAME)
         return evolve(self.states, steps, self.walls)
 
-    def from_frame(self, frame: int) -> "Scene":
-        """These runs, filmed from `frame` on, when the gas is already moving."""
+    def from_frame(self, frame: int) -> Scene:
+        """These runs, filmed from a later start, when the gas is already moving.
+
+        Parameters
+        ----------
+        frame : int
+            The frame of this scene that becomes the first.
+
+        Returns
+        -------
+        Scene
+            A new scene with as many frames as this one.
+        """
         return replace(self, name=f"{self.name} from {frame}", states=self.states_at(frame))
 
     def with_hole(
         self, centre: tuple[float, float] | None = None, radius: float | None = None
-    ) -> "Scene":
-        """These runs with a disk emptied: by default in the middle, with radius size / 8."""
-        size = self.settings.size
-        reach = size / 8 if radius is None else checked("radius", radius, Radius)
-        middle = ((size - 1) / 2,) * 2 if centre is None else centre
-        place = checked("centre", middle, tuple[FiniteFloat, FiniteFloat])
-        return replace(self, hole=disk(size, np.array(place), reach))
+    ) -> Scene:
+        """These runs, with the gas removed from a disk at frame 10.
 
-    def reversed(self) -> "Scene":
-        """These runs from their last frame back to their first."""
+        Parameters
+        ----------
+        centre : tuple of float, optional
+            The disk's row and column, in sites. By default it is in the middle.
+        radius : float, optional
+            Its radius in sites. By default that is an eighth of the lattice's side.
+
+        Returns
+        -------
+        Scene
+            A new scene with the same name.
+        """
+        size = self.settings.size
+        radius = size / 8 if radius is None else checked("radius", radius, Radius)
+        middle = (size - 1) / 2
+        centre = (middle, middle) if centre is None else checked("centre", centre, Point)
+        return replace(self, hole=disk(size, np.array(centre), radius))
+
+    def reversed(self) -> Scene:
+        """These runs, from their last frame back to their first.
+
+        Returns
+        -------
+        Scene
+            A new scene, whose true video is this one's played backward.
+        """
         if self.hole is not None:
             raise InputError("A scene with a hole cannot be reversed: its particles are gone.")
         last = reverse(self.states_at(self.settings.frames - 1))
@@ -88,9 +153,9 @@ class Scene:
 
 
 def disk(size: int, centre: Floats, radius: float) -> Bits:
-    """The sites within `radius` of `centre` (row, column), round the torus."""
-    offsets = (np.arange(size) - centre[:, None] + size / 2) % size - size / 2
-    return offsets[0, :, None] ** 2 + offsets[1] ** 2 <= radius**2
+    """A mask of the sites within `radius` of `centre` (row, column), wrapping round the edges."""
+    down, across = (np.arange(size) - centre[:, None] + size / 2) % size - size / 2
+    return down[:, None] ** 2 + across**2 <= radius**2
 
 
 def fill(density: Floats, rng: np.random.Generator) -> Bits:

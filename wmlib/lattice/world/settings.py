@@ -1,5 +1,7 @@
 """The study's parameters, and the random streams that come from its seed."""
 
+from __future__ import annotations
+
 from typing import Annotated, Self
 from zlib import crc32
 
@@ -10,15 +12,29 @@ from wmlib.lattice.world.arrays import MAX_MODEL_BLOCK
 from wmlib.parameters import Parameters, Whole
 
 RUNS = 20  # in the replay scenario, and in the held-out one
-HOLE_FRAME = 10
-HEALED_FRAME = 20  # when P8 reads the mosaic's deficit
+HOLE_FRAME = 10  # when a scene with a hole has those sites emptied
+HEALED_FRAME = 20  # when P8 asks whether the mosaic has filled the hole in
 WORD_BLOCKS = 29  # the width of the word's box
 MAX_TRAINING_BLOCKS = 2**28  # videos x frames x blocks: 43 times the registered size
 MAX_TRAINING_SITES = 2**28
 
 
 class Filming(Parameters):
-    """How the training set is made. The defaults are the registered values."""
+    """How videos of the gas are made. The defaults are the registered values.
+
+    Parameters
+    ----------
+    seed : int
+        The seed of every random draw.
+    videos : int
+        How many videos the training set has.
+    size : int
+        The lattice's side, in sites. It must be a multiple of `block`.
+    frames : int
+        How many frames a video has.
+    block : int
+        The side of the square of sites that makes one pixel, from 1 to 8.
+    """
 
     seed: Annotated[Whole, Field(ge=0, lt=2**53)] = 0
     videos: Annotated[Whole, Field(ge=1, le=20_000)] = 200
@@ -33,7 +49,7 @@ class Filming(Parameters):
 
     @property
     def registered(self) -> bool:
-        """Whether the sizes are the registration's. It names no seed."""
+        """Whether these are the registered settings, which allow any seed."""
         return self.model_dump(exclude={"seed"}) == Filming().model_dump(exclude={"seed"})
 
     @property
@@ -45,26 +61,49 @@ class Filming(Parameters):
     def _fits_in_memory(self) -> Self:
         if self.size % self.block:
             raise ValueError(f"size must be a multiple of block, {self.block} (got {self.size})")
-        for what, amount, limit in (
-            (
-                "videos x frames x (size / block)²",
-                self.frames * self.blocks**2,
-                MAX_TRAINING_BLOCKS,
-            ),
-            ("videos x size²", self.size**2, MAX_TRAINING_SITES),
+        blocks = self.videos * self.frames * self.blocks**2
+        sites = self.videos * self.size**2
+        for formula, amount, limit in (
+            ("videos x frames x (size / block)²", blocks, MAX_TRAINING_BLOCKS),
+            ("videos x size²", sites, MAX_TRAINING_SITES),
         ):
-            if self.videos * amount > limit:
-                raise ValueError(f"{what} is {self.videos * amount:,}; the limit is {limit:,}")
+            if amount > limit:
+                raise ValueError(f"{formula} is {amount:,}; the limit is {limit:,}")
         return self
 
     def stream(self, *names: str | int) -> np.random.Generator:
-        """A random stream that depends on the seed and on `names` alone."""
+        """Random numbers for one purpose, which do not depend on what else has been drawn.
+
+        Parameters
+        ----------
+        *names : str or int
+            Labels for the purpose, such as `"training", 7`.
+
+        Returns
+        -------
+        Generator
+            A new generator, which the seed and `names` alone decide.
+        """
         key = [crc32(name.encode()) if isinstance(name, str) else name for name in names]
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
 
 
 class Settings(Filming):
-    """Parameters that all six scenarios fit."""
+    """The settings of a whole study: a `Filming` that is large enough for every scenario.
+
+    Parameters
+    ----------
+    seed : int
+        The seed of every random draw.
+    videos : int
+        How many videos the training set has, at least 20.
+    size : int
+        The lattice's side, in sites. It must be a multiple of `block`, and at least 29 blocks.
+    frames : int
+        How many frames a video has, at least 21.
+    block : int
+        The side of the square of sites that makes one pixel, from 1 to 8.
+    """
 
     @model_validator(mode="after")
     def _fits_the_scenarios(self) -> Self:
@@ -73,6 +112,7 @@ class Settings(Filming):
             ("frames", HEALED_FRAME + 1, f"the hole is measured at frame {HEALED_FRAME}"),
             ("size", WORD_BLOCKS * self.block, f"the word is {WORD_BLOCKS} blocks wide"),
         ):
-            if (value := getattr(self, name)) < least:
+            value = getattr(self, name)
+            if value < least:
                 raise ValueError(f"{name} must be at least {least}, as {reason} (got {value})")
         return self

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from wmbook.experiments.lattice.weights import shipped_or_trained
+from wmbook.experiments.lattice.weights import RECIPES, shipped_or_trained
 from wmbook.experiments.sweeps import Sweep, as_record
 from wmlib.formats import Record
-from wmlib.lattice import measures, scenarios, trained
+from wmlib.lattice import measures, scenarios
 from wmlib.lattice.measures.inference import by_a_network, by_the_law, fit_start
 from wmlib.lattice.world.arrays import Frames
 from wmlib.lattice.world.camera import film
@@ -107,8 +107,7 @@ INVERSION = Sweep(
     "lattice_inversion",
     by_network,
     [
-        case(name, words=20)
-        | {"recipe": trained.RECIPES[name].but(seed=seed).model_dump(mode="json")}
+        case(name, words=20) | {"recipe": RECIPES[name].but(seed=seed).model_dump(mode="json")}
         for name, seeds in {"speckle network": 3, "one-frame network": 1}.items()
         for seed in range(seeds)
     ],
