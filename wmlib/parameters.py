@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import cache, wraps
-from inspect import Parameter, Signature, signature
+from inspect import Parameter, Signature, signature, unwrap
 from typing import Annotated, Any, Literal, ParamSpec, Protocol, Self, TypeVar, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
@@ -75,12 +75,13 @@ def validated(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
     An argument is checked if its type is a range such as `Seed`, a `Literal`, or a class of ours.
     """
     names = list(signature(function).parameters)
+    module = unwrap(function).__globals__  # where its annotations were written
 
     @cache
     def type_of(name: str) -> Any:
         annotation = function.__annotations__.get(name)
         with suppress(NameError):  # a type that is imported only for mypy is not checked
-            return eval(annotation, function.__globals__) if type(annotation) is str else annotation
+            return eval(annotation, module) if isinstance(annotation, str) else annotation
         return None
 
     def admit(name: str, value: object) -> Any:
