@@ -6,7 +6,7 @@ dependencies:
   - python>=3.11
   - click>=8.2
   - cloudpickle>=3.0
-  - cma>=3.3
+  - cma>=3.4
   - filelock>=3.13
   - gymnasium>=1.1
   - hatchling>=1.27
