@@ -44,7 +44,10 @@ def write_mp4(path, frames):
 
 def test_a_class_an_object_and_arrays_on_disk_get_the_same_figures(folder):
     for path, dream in dreams(folder):
-        np.savez(path, frames=dream)
+        if path.name == "wall":
+            np.save(path, dream)
+        else:
+            np.savez(path, frames=dream)
     reports = [audit_ball(x, 3, 20) for x in (ball.Simulator, ball.Simulator(), folder)]
     assert reports[0].checks == reports[1].checks == reports[2].checks
 
@@ -103,6 +106,34 @@ def test_pictures_sort_as_people_number_them_and_other_checks_are_not_run(folder
     )
 
 
+@pytest.mark.parametrize(
+    "pattern", ["{}.mp4", "{:04}_seed0.mp4", "v2_{}_64x64.MP4", "{0}_seed10{0:02}.mp4", "7_{}.mp4"]
+)
+def test_the_number_that_tells_files_apart_is_the_episode(tmp_path, pattern):
+    films = {n: tmp_path / pattern.format(n) for n in range(12)}
+    for path in (*films.values(), tmp_path / "._0.mp4", tmp_path / "0.gif", tmp_path / "Thumbs.db"):
+        path.touch()
+    assert list(media.numbered(tmp_path).items()) == list(films.items())
+
+
+def test_a_name_means_the_export_then_the_readers_model_and_only_then_ours(
+    exported, tmp_path, monkeypatch
+):
+    def actions(model):
+        return audit_ball(model, 3, 20, checks="actions").checks["actions"]
+
+    monkeypatch.chdir(tmp_path)
+    shipped = ball.load("rnn")
+    (tmp_path / "rnn").mkdir()
+    assert actions("rnn") == actions(shipped)
+    ball.load("objects").save("rnn")
+    with pytest.raises(InputError, match="ambiguous"):
+        actions("rnn")
+    assert actions("./rnn") == actions(ball.load("objects")) != actions(shipped)
+    shutil.copy(exported / "manifest.json", "rnn")
+    assert actions("rnn").verdict == "not run"
+
+
 def test_the_gas_gets_the_same_figures_and_its_training_holds_no_prompt(tmp_path):
     export("lattice", tmp_path, episodes=20, train=10)
     seen = {
@@ -144,6 +175,32 @@ def bad_videos(path, dream):
         (path / f"{n}.mp4").write_text("no video")
 
 
+def padded(path, dream):
+    np.savez(path, frames=np.hstack([dream, dream[:, -1:]]))
+
+
+def gifs(path, dream):
+    path.mkdir()
+    Image.fromarray(dream[0, 0]).save(path / "0000.gif")
+
+
+def jpegs(path, dream):
+    for n in range(len(dream)):
+        (path / str(n)).mkdir(parents=True)
+    Image.fromarray(dream[0, 0]).save(path / "0" / "0.jpg")
+
+
+def two_samples(path, dream):
+    path.mkdir()
+    for name in ("0_seed0", "0_seed1", "1_seed0", "2_seed0"):
+        (path / f"{name}.mp4").touch()
+
+
+def twice(path, dream):
+    np.save(path, dream)
+    np.savez(path, frames=dream)
+
+
 def huge_pictures(path, dream):
     for n in range(len(dream)):
         (path / str(n)).mkdir(parents=True)
@@ -154,6 +211,15 @@ def huge_pictures(path, dream):
     ("write", "cause"),
     [
         (with_prompt, "wall.npz .* prompt was left in"),
+        (padded, "9 frames, and must have 8. If it starts .* If it is padded .* keep the first 8"),
+        (lambda path, dream: np.save(path, np.moveaxis(dream, -1, 1)), "channels must be the last"),
+        (lambda path, dream: np.save(path, dream.swapaxes(0, 1)), "axes are episodes, frames"),
+        (lambda path, dream: np.save(path, dream.astype("f2").view("V2")), "bfloat16"),
+        (lambda path, dream: np.save(path, [{}]), "wall.npy must hold numbers"),
+        (gifs, "0000.gif is of a kind that is not read"),
+        (jpegs, "0.jpg is of a kind that is not read"),
+        (two_samples, "0_seed1.mp4 and 0_seed0.mp4 have the same number"),
+        (twice, "both answer one prompt"),
         (cut_short, "wall.npz is damaged"),
         (lambda path, dream: np.savez(path, dream), "wall.npz has no array `frames`"),
         (lambda path, dream: np.savez(path, frames=[{}]), "wall.npz must hold numbers"),
@@ -174,7 +240,7 @@ def test_a_folder_is_never_overwritten_or_misread(folder):
         (lambda: export("ball", folder), "not empty"),
         (lambda: audit_lattice(folder), "world ball"),
         (lambda: audit_ball(folder, seed=0), "seed 3"),
-        (lambda: audit_ball(folder / "train"), "manifest.json is missing"),
+        (lambda: audit_ball(folder / "train"), "has a manifest.json, and .*train has none"),
     ):
         with pytest.raises(InputError, match=cause):
             call()

@@ -15,7 +15,7 @@ import pytest
 import torch
 
 from tests.programs import contents, killed_once, posix, python, wmlib
-from wmlib import ball
+from wmlib import ball, lattice
 from wmlib.audit import audit_ball, audit_lattice, scratch
 from wmlib.errors import InputError
 
@@ -62,6 +62,7 @@ def vandal(history):
         lambda h: h[:, -1].astype(float).tolist(),
         lambda h: torch.tensor(h[:, -1]).bfloat16(),
         lambda h: torch.tensor(h[:, -1]).long(),
+        lambda h: list(torch.tensor(h[:, -1], requires_grad=True).bfloat16()),
         vandal,
     ],
 )
@@ -241,6 +242,19 @@ def test_a_built_model_is_never_fitted_and_needs_a_twin_for_the_past():
     kind.fit = lambda self, videos: 1 / 0
     past = audit_lattice(kind(), episodes=20, checks="past,walls").checks["past"]
     assert past.verdict == "not run" and "backward" in past.reason
+
+
+@pytest.mark.parametrize(("audit", "lack"), [(audit_ball, "dream"), (audit_lattice, "predict")])
+def test_a_bare_network_is_told_what_it_lacks(audit, lack):
+    with pytest.raises(InputError, match=f"a Linear, needs a method .*`{lack}"):
+        audit(torch.nn.Linear(2, 2), episodes=20, checks="walls")
+
+
+def test_a_model_of_the_gas_by_name_comes_with_its_backward_twin():
+    study = lattice.Study()
+    by_name = audit_lattice("V1", episodes=20, checks="past")
+    built = audit_lattice(study.model("V1"), 0, 20, checks="past", backward=study.model("V1b"))
+    assert by_name.model == "V1" and by_name.checks == built.checks
 
 
 def test_twins_share_random_numbers_even_from_the_global_generator():
@@ -442,6 +456,7 @@ def test_nothing_hangs_or_outlives_an_audit_however_it_ends(tmp_path, ending):
         *(
             pytest.param(*case, marks=pytest.mark.full)
             for case in [
+                (["netwrok"], "Did you mean 'network'"),
                 (["model.py:Mien"], "Did you mean 'Mine'"),
                 (["model.py:Mine"], "needs a method"),
                 (["model.py:Mine", "--checks", "wall"], "Did you mean 'walls'"),

@@ -13,12 +13,17 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from wmlib.arrays import Array, as_numpy
+from wmlib.arrays import Array
 from wmlib.audit import global_state
+from wmlib.audit.answers import as_array, check_form
 from wmlib.errors import InputError
 from wmlib.files import PACKAGE
 
 Result = TypeVar("Result")
+NEEDED = {  # by the first of a world's methods
+    "dream": "`dream(frames, actions, temperature, seed)`",
+    "rollout": "`rollout(frames, steps, rng)` or `predict(history, rng)`",
+}
 
 
 class Dreams(Protocol):
@@ -127,12 +132,15 @@ class LocalModel(ExitStack):
     def model(self) -> object:
         """The built model, which is made when it is first needed."""
         model = self.source
-        if callable(model) and (class_of(model) or not self._provides_method(model)):
+        # A network can be called too, but that does not make it a factory.
+        is_built = self._provides_method(model) or hasattr(model, "forward")
+        if callable(model) and (class_of(model) or not is_built):
             model = _call_seeded("Making the model", self.seed, partial(model, **self.arguments))
         elif self.arguments:
             raise InputError(f"A built model takes no arguments (got {', '.join(self.arguments)}).")
         if not self._provides_method(model):
-            raise InputError(f"The model needs a method `{'` or `'.join(self.methods)}`.")
+            needed = NEEDED[self.methods[0]]
+            raise InputError(f"The model, a {type(model).__name__}, needs a method {needed}.")
         return model
 
     def needs_fit(self) -> bool:
@@ -160,20 +168,12 @@ class LocalModel(ExitStack):
 
         def ask() -> Array:
             with global_state.no_gradients():
-                return as_numpy(_continue_films(model, batch))
+                return as_array(_continue_films(model, batch))
 
         films = _call_seeded(f"Answering {batch.prompt!r}", batch.seed, ask)
-        count = len(batch.frames)
-        if films.shape[:1] != (count,):
-            raise InputError(
-                f"The answer to {batch.prompt!r} must hold {count} films (got {_describe(films)})."
-            )
+        name = f"The answer to {batch.prompt!r}"
+        check_form(name, films.shape, films.dtype, batch.frames.shape, batch.steps)
         return films
-
-
-def _describe(result: Array) -> object:
-    """A wrong result's shape, or its type if it was no array."""
-    return result.shape if result.ndim else type(result.item()).__name__
 
 
 def _continue_films(model: object, batch: Batch) -> ArrayLike:
@@ -203,9 +203,10 @@ def _frame_by_frame(model: Predicts, frames: Array, steps: int, rng: Generator) 
     film = np.pad(frames, [(0, 0), (0, steps), (0, 0), (0, 0)])
     shape = frames[:, 0].shape
     for t in range(2, shown + steps):
-        frame = as_numpy(model.predict(film[:, :t].copy(), rng))
+        frame = as_array(model.predict(film[:, :t].copy(), rng))
         if frame.shape != shape or frame.dtype.kind not in "buif":
-            raise ValueError(f"at frame {t}, predict must return {shape} (got {_describe(frame)})")
+            found = frame.shape if frame.ndim else type(frame.item()).__name__
+            raise ValueError(f"at frame {t}, predict must return {shape} (got {found})")
         if t >= shown:
             film[:, t] = frame
     return film[:, shown:]

@@ -110,6 +110,13 @@ def export(world: str, folder: str | os.PathLike[str], **settings: object) -> Pa
     return target
 
 
+def export_at(model: object) -> Path | None:
+    """The export that `model` is the path of, if it is one."""
+    if isinstance(model, str | os.PathLike) and (as_path(model) / "manifest.json").exists():
+        return as_path(model).resolve()
+    return None
+
+
 def exported_settings(
     folder: Path, world: str, wanted: AuditSettings, stated: Collection[str]
 ) -> AuditSettings:
@@ -119,9 +126,7 @@ def exported_settings(
         manifest = json.loads(path.read_bytes())
         exported = {key: manifest[key] for key in ("world", "protocol", "seed", "episodes")}
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{path} is missing or damaged ({error}). `wmlib export` writes it."
-        ) from None
+        raise InputError(f"{path} is damaged ({error}). `wmlib export` writes it.") from None
     expected = {"world": world} | wanted.model_dump(include={"seed", "episodes"} & set(stated))
     if exported["protocol"] not in range(1, PROTOCOL + 1):  # they all have the same prompts
         expected["protocol"] = PROTOCOL
@@ -143,13 +148,18 @@ def read_answers(
 def _read_answer(exam: Exam, folder: Path, question: Question) -> scoring.Answer | str:
     film_folder = folder / "answers" / question.name
     npz = film_folder.with_suffix(".npz")
+    alike = sorted(film_folder.parent.glob(f"{question.name}.*"))
+    given = [path for path in alike if path in (npz, npz.with_suffix(".npy"))]
     films = media.numbered(film_folder) if film_folder.is_dir() else {}
-    if npz.exists() and films:
-        raise InputError(f"{npz} and {film_folder} both answer one prompt. Remove one.")
-    if npz.exists():
-        return scoring.taken(exam, question, media.from_npz(npz, question), str(npz))
+    if films:
+        given.append(film_folder)
+    if not given:
+        unread = f", and {alike[0].name} is of a kind that is not read" if alike else ""
+        return f"there is no answers/{npz.name}{unread}"
+    if len(given) > 1:
+        raise InputError(f"{given[0]} and {given[1]} both answer one prompt. Remove one.")
     if not films:
-        return f"there is no answers/{npz.name}"
+        return scoring.taken(exam, question, media.from_arrays(given[0], question), str(given[0]))
     if question.frames.ndim != 5:  # the gas's frames have no colours
         raise InputError(
             f"{film_folder} holds pictures, but counts must be exact: write {npz.name}."

@@ -46,7 +46,7 @@ class ModelFile:
         file, _, name = text.rpartition(":")
         path = as_path(file).resolve()
         if path.suffix != ".py" or not name.isidentifier():
-            raise InputError(f"Give a folder from `wmlib export`, or FILE.py:NAME (got {text!r}).")
+            raise InputError(f"Name the model in the file, as FILE.py:NAME (got {text!r}).")
         if not path.is_file():
             raise InputError(f"There is no file {file}.")
         return cls(path, name)

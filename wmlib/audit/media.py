@@ -5,17 +5,18 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
 from PIL import Image
 
 from wmlib.arrays import Array
+from wmlib.audit.answers import check_form, check_length
 from wmlib.audit.checks import Question
-from wmlib.audit.scoring import check_length
 from wmlib.errors import InputError, video_library
 
 MOST_SIDE = 1024  # pixels
@@ -50,49 +51,54 @@ def _check_size(path: Path, *sides: int) -> None:
 
 
 def numbered(folder: Path) -> dict[int, Path]:
-    """A folder's entries by the last number in their names, so that 2 comes before 10."""
+    """A folder's films or frames by their numbers, so that 2 comes before 10."""
+    entries = [path for path in folder.iterdir() if re.match(r"(?!\.).*\d", path.stem)]
+    usable = [path for path in entries if path.is_dir() or path.suffix.lower() in (".mp4", ".png")]
+    if entries and not usable:
+        raise InputError(
+            f"{min(entries)} is of a kind that is not read. Write MP4 videos, PNG frames, or one"
+            " .npz or .npy file for the prompt. GIF and JPEG change the colours that are scored."
+        )
+    # Of several numbers in a name, as in 0007_seed0.mp4, the one that tells the files apart counts.
+    in_names = [map(int, reversed(re.findall(r"\d+", path.stem))) for path in usable]
+    columns = zip(*in_names, strict=False)
+    numbers = max(columns, key=lambda column: (len(set(column)), -max(column)), default=())
     found: dict[int, Path] = {}
-    for path in folder.iterdir():
-        numbers = re.findall(r"\d+", path.stem)
-        is_film = path.is_dir() or path.suffix.lower() in (".mp4", ".png")
-        if path.name.startswith(".") or not is_film or not numbers:
-            continue
-        number = int(numbers[-1])
+    for number, path in sorted(zip(numbers, usable, strict=True)):
         if number in found:
-            raise InputError(f"{path} and {found[number].name} have the same number. Remove one.")
+            raise InputError(f"{path} and {found[number].name} have the same number. Keep one.")
         found[number] = path
-    return dict(sorted(found.items()))
+    return found
 
 
-def from_npz(path: Path, question: Question) -> Iterator[Array]:
-    """The array `frames`, a few episodes at a time. Its header is checked before it is unpacked."""
-    with _reading(path), zipfile.ZipFile(path) as archive:
-        if "frames.npy" not in archive.namelist():
-            raise InputError(
-                f"{path} has no array `frames`: write it with np.savez(path, frames=...)."
-            )
-        with archive.open("frames.npy") as file:
-            if npy.read_magic(file) == (1, 0):
-                shape, fortran_order, dtype = npy.read_array_header_1_0(file)
-            else:
-                shape, fortran_order, dtype = npy.read_array_header_2_0(file)
-            count = len(question.frames)
-            expected = (count, question.steps, *question.frames.shape[2:])
-            if dtype.kind not in "iuf" or len(shape) != len(expected) or shape[0] != count:
+def from_arrays(path: Path, question: Question) -> Iterator[Array]:
+    """A .npy file, or the array `frames` of a .npz, a few episodes at a time."""
+    with _reading(path), ExitStack() as stack:
+        file: IO[bytes] = stack.enter_context(path.open("rb"))
+        if path.suffix == ".npz":
+            archive = zipfile.ZipFile(file)
+            if "frames.npy" not in archive.namelist():
                 raise InputError(
-                    f"{path} must hold numbers in a shape like {expected} (got {dtype} {shape})."
+                    f"{path} has no array `frames`: write it with np.savez(path, frames=...)."
                 )
-            check_length(str(path), question, shape[1])
-            episode_bytes = math.prod(shape[1:]) * dtype.itemsize
-            fewest = count if fortran_order else 1  # that order interleaves the episodes
-            if not 0 < fewest * episode_bytes <= MOST_BYTES:
-                raise InputError(f"{path} is empty or too large: it holds {dtype} {shape}.")
-            _check_size(path, *shape[2:])
-            at_once = max(fewest, BYTES_AT_ONCE // episode_bytes)
-            for start in range(0, count, at_once):
-                episodes = min(at_once, count - start)
-                values = np.frombuffer(file.read(episodes * episode_bytes), dtype)
-                yield values.reshape(episodes, *shape[1:], order="F" if fortran_order else "C")
+            file = archive.open("frames.npy")
+        # The header is checked before anything is unpacked.
+        if npy.read_magic(file) == (1, 0):
+            shape, fortran_order, dtype = npy.read_array_header_1_0(file)
+        else:
+            shape, fortran_order, dtype = npy.read_array_header_2_0(file)
+        check_form(str(path), shape, dtype, question.frames.shape, question.steps)
+        count = shape[0]
+        episode_bytes = math.prod(shape[1:]) * dtype.itemsize
+        fewest = count if fortran_order else 1  # that order interleaves the episodes
+        if not 0 < fewest * episode_bytes <= MOST_BYTES:
+            raise InputError(f"{path} is empty or too large: it holds {dtype} {shape}.")
+        _check_size(path, *shape[2:])
+        at_once = max(fewest, BYTES_AT_ONCE // episode_bytes)
+        for start in range(0, count, at_once):
+            episodes = min(at_once, count - start)
+            values = np.frombuffer(file.read(episodes * episode_bytes), dtype)
+            yield values.reshape(episodes, *shape[1:], order="F" if fortran_order else "C")
 
 
 def _video_frames(path: Path) -> Iterator[Array]:
@@ -119,10 +125,11 @@ def _read_png(path: Path) -> Array:
 
 def from_pictures(path: Path, question: Question) -> Array:
     """One episode's frames, from a video or a folder of PNG files. The frame rate is ignored."""
-    most = 2 * (question.frames.shape[1] + question.steps)
+    shown = question.frames.shape[1]
+    most = 2 * (shown + question.steps)
     with _reading(path):
         reader = map(_read_png, numbered(path).values()) if path.is_dir() else _video_frames(path)
         frames = list(islice(reader, most))
         name = f"{path} (or more)" if len(frames) == most else str(path)
-        check_length(name, question, len(frames))
+        check_length(name, len(frames), shown, question.steps)
         return np.stack(frames)

@@ -1,6 +1,5 @@
 """An audit from end to end: ask, score, and set the references beside the result."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -17,7 +16,6 @@ from wmlib.audit.results import Audit, Finding
 from wmlib.audit.sources import ModelSource, RunningModel
 from wmlib.audit.worlds import AuditSettings, exam_of
 from wmlib.errors import InputError, unknown
-from wmlib.files import as_path
 
 NOT_FITTED = "whatever you trained it on"
 NO_TWIN = "a built model is never fitted, and no backward twin was given"
@@ -162,21 +160,22 @@ def audit(
     settings = AuditSettings().but(**stated)
     exam = exam_of(world)
     chosen = _chosen_checks(exam, checks)
-    folder = None
+    folder = folders.export_at(model)
     twin = None
-    if isinstance(model, str | os.PathLike) and as_path(model).is_dir():
+    if folder:
         if arguments or backward:
             raise InputError("A folder of answers takes no arguments and no backward twin.")
-        folder = as_path(model).resolve()
         settings = folders.exported_settings(folder, world, settings, stated)
         name = name or folder.name
     else:
-        source = ModelSource(model, arguments or {}, exam.methods, settings.seed)
+        source = ModelSource(model, arguments or {}, exam, settings.seed)
         name = name or source.name
+        if backward is None:
+            backward = source.twin
     if backward is not None:
         if "reversed" not in exam.trained_on:
             raise InputError(f"No check of the {world} runs backward.")
-        twin = ModelSource(backward, {}, exam.methods, settings.seed)
+        twin = ModelSource(backward, {}, exam, settings.seed)
 
     questions = exam.questions(settings.seed, settings.episodes)
     by_set = _by_training_set(chosen, questions)
@@ -210,7 +209,8 @@ def audit_ball(
     ----------
     model
         A model with a method `dream`: a class, a factory, a built object, or one of those as
-        "FILE.py:NAME". It may also be a folder from `export`, with your answers in it.
+        "FILE.py:NAME". It may also be a name or folder that `ball.load` takes, or a folder from
+        `export`, with your answers in it.
     seed
         The seed of the prompts. It is 0, unless a folder says otherwise.
     episodes
@@ -238,7 +238,8 @@ def audit_lattice(
     model
         A model with a method `predict` or `rollout`: a class, a factory, a built object, or one
         of those as "FILE.py:NAME". A class that has `fit` is made and fitted afresh for each
-        training set. It may also be a folder from `export`, with your answers in it.
+        training set. It may also be a name that `Study.model` lists, or a folder from `export`,
+        with your answers in it.
     seed
         The seed of the training sets and the prompts. It is 0, unless a folder says otherwise.
     episodes

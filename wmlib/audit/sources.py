@@ -1,40 +1,56 @@
 """Where a reader's model runs: in this process or its own, and in their folder or a copy."""
 
+import json
 import os
+import re
+import reprlib
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import RLock
 
 import cloudpickle
 
 from wmlib.audit.calling import LocalModel, class_of
+from wmlib.audit.checks import Exam
 from wmlib.audit.global_state import restoring_generators
 from wmlib.audit.loading import CommandLineText, ModelFile
 from wmlib.audit.scratch import temporary_copy
 from wmlib.audit.worker import RemoteModel
+from wmlib.audit.worlds import named_model
 
 RunningModel = LocalModel | RemoteModel
 _ONE_AT_A_TIME = RLock()  # threads share the generators, the current folder and the networks' modes
 
 
 class ModelSource:
-    """A class, a factory, a built model or "FILE.py:NAME", which needs one of `methods`."""
+    """A class, a factory, a built model, "FILE.py:NAME", or the name of one of the book's."""
 
     def __init__(
-        self, model: object, arguments: Mapping[str, object], methods: tuple[str, ...], seed: int
+        self, model: object, arguments: Mapping[str, object], exam: Exam, seed: int
     ) -> None:
-        if isinstance(model, str | os.PathLike):
+        self.twin: object = None  # only the book's models of the gas bring a backward twin
+        if not isinstance(model, str | os.PathLike):
+            named = getattr(model, "func", model)
+            self.name = str(getattr(named, "__name__", type(named).__name__))
+        elif re.search(r"\.py(:|$)", os.fspath(model)):
             model = ModelFile.parse(os.fspath(model))
             self.name = model.name
         else:
-            named = getattr(model, "func", model)
-            self.name = str(getattr(named, "__name__", type(named).__name__))
+            self.name = os.fspath(model)
+            with restoring_generators():
+                model, self.twin = named_model(exam.world, self.name)
         self.model = model
         self.arguments = arguments
-        self.methods = methods
+        self.methods = exam.methods
         self.seed = seed
+
+    def recorded_arguments(self) -> dict[str, object]:
+        """The model's arguments as JSON values. Those from the command line stay as typed."""
+        bound = self.model.keywords if isinstance(self.model, partial) else {}
+        return {name: _as_json(value) for name, value in {**bound, **self.arguments}.items()}
 
     def surely_needs_fit(self) -> bool:
         """Whether it can be told, without running any of its code, that the model is fitted."""
@@ -87,6 +103,12 @@ class ModelSource:
             local = LocalModel(model, arguments, self.methods, self.seed)
             with _ONE_AT_A_TIME, restoring_generators(), chdir(folder), local:
                 yield local
+
+
+def _as_json(value: object) -> object:
+    with suppress(TypeError, ValueError):
+        return json.loads(json.dumps(value, allow_nan=False, default=os.fspath))
+    return reprlib.repr(value)
 
 
 def _pickled(source: object) -> object:

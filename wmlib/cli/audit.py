@@ -21,7 +21,7 @@ as_json = click.option(
 
 @click.command()
 @world
-@click.argument("model", metavar="FILE.py:NAME|DIR")
+@click.argument("model", metavar="FILE.py:NAME|MODEL|DIR")
 @options.pairs("-a", "--argument", "arguments", help="Pass this to the class or factory.")
 @click.option(
     "--backward", metavar="FILE.py:NAME", help="A built model's twin, for the gas's past."
@@ -53,7 +53,8 @@ def audit(
     """Find out which properties of the world your model has.
 
     NAME is a class, a factory or a built model. FILE.py is run as Python, so audit only code that
-    you trust. DIR is a folder from `wmlib export`, with your answers in it.
+    you trust. MODEL is one of the book's models, such as rnn for the ball or network for the gas,
+    or a folder from `wmlib train`. DIR is a folder from `wmlib export`, with your answers in it.
     """
     from wmlib.audit import running
     from wmlib.audit.loading import CommandLineText
