@@ -393,6 +393,22 @@ def test_a_model_that_grows_keeps_its_process(tmp_path):
     assert checks["conservation"]["value"] == 0
 
 
+@posix
+@pytest.mark.full
+def test_a_script_audits_its_own_class_from_a_pools_worker(tmp_path):
+    (tmp_path / "sweep.py").write_text(
+        "import multiprocessing\n"
+        "from wmlib.audit import audit_lattice\n"
+        f"class Mine:\n    def fit(self, videos): self.rate = 1\n{STILL}"
+        "def job():\n"
+        "    report = audit_lattice(Mine, 0, 20, checks='walls', train=3)\n"
+        "    return report.checks['walls'].trained_on\n"
+        "with multiprocessing.get_context('fork').Pool(1) as pool: print(pool.apply(job))\n"
+    )
+    done = python("sweep.py", cwd=tmp_path)
+    assert done.stdout.startswith("3 videos") and "leaked" not in done.stderr, done.stderr
+
+
 WITH_A_POOL = """
 import json, multiprocessing, os, signal, time
 class Mine:

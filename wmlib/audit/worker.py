@@ -40,8 +40,10 @@ def _kill_with_descendants(pid: int) -> None:
 
 
 def _watch_parent(pid: int) -> None:
-    while (parent := psutil.Process().parent()) and parent.pid == pid:
-        time.sleep(POLL_SECONDS)
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(pid)
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(POLL_SECONDS)
     _kill_with_descendants(os.getpid())
 
 
