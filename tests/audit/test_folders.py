@@ -11,7 +11,7 @@ from PIL import Image
 
 from tests.audit.gas_impostors import Law
 from tests.audit.test_verdicts import verdicts
-from tests.programs import contents, killed_once, python
+from tests.programs import ROOT, contents, killed_once, python
 from wmlib import ball
 from wmlib.audit import audit_ball, audit_lattice, export, media
 from wmlib.audit.checks import Question
@@ -160,6 +160,20 @@ def test_the_exports_own_script_answers_every_prompt(tmp_path, world, audit):
     assert "not run" not in verdicts(audit(tmp_path)).values()
 
 
+def test_exports_of_the_first_release_are_scored_as_the_model_itself_is(tmp_path):
+    """The archive is from its `wmlib export`, with seed 3 and 20 episodes, without `train`."""
+    shutil.unpack_archive(ROOT / "tests/released/exports.tar.xz", tmp_path, filter="data")
+    for path, dream in dreams(tmp_path / "ball"):
+        np.save(path, dream)
+    for path in tmp_path.glob("lattice/prompts/*"):
+        prompt = np.load(path)
+        made = Law().rollout(prompt["frames"], int(prompt["steps"]), None)
+        np.savez(tmp_path / "lattice" / "answers" / path.name, frames=made)
+    assert audit_ball(tmp_path / "ball").checks == audit_ball(ball.Simulator, 3, 20).checks
+    built = audit_lattice(Law(), 3, 20, backward=Law())
+    assert audit_lattice(tmp_path / "lattice").checks == built.checks
+
+
 def with_prompt(path, dream):
     np.savez(path, frames=np.hstack([dream[:, :4], dream]))
 
@@ -238,7 +252,7 @@ def test_a_folder_is_never_overwritten_or_misread(folder):
     before = contents(folder)
     for call, cause in (
         (lambda: export("ball", folder), "not empty"),
-        (lambda: audit_lattice(folder), "world ball"),
+        (lambda: audit_lattice(folder), "world 'ball'"),
         (lambda: audit_ball(folder, seed=0), "seed 3"),
         (lambda: audit_ball(folder / "train"), "has a manifest.json, and .*train has none"),
     ):

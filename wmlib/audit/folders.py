@@ -133,7 +133,7 @@ def exported_settings(
     for key, value in expected.items():
         if exported[key] != value:
             raise InputError(
-                f"{folder} was exported with {key} {exported[key]}, and this audit has {value}."
+                f"{folder} was exported with {key} {exported[key]!r}, and this audit has {value!r}."
             )
     return wanted.but(seed=exported["seed"], episodes=exported["episodes"])
 

@@ -45,7 +45,7 @@ class ModelFile:
     def parse(cls, text: str) -> "ModelFile":
         file, _, name = text.rpartition(":")
         path = as_path(file).resolve()
-        if path.suffix != ".py" or not name.isidentifier():
+        if path.suffix.lower() != ".py" or not name.isidentifier():
             raise InputError(f"Name the model in the file, as FILE.py:NAME (got {text!r}).")
         if not path.is_file():
             raise InputError(f"There is no file {file}.")

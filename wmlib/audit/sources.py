@@ -35,7 +35,7 @@ class ModelSource:
         if not isinstance(model, str | os.PathLike):
             named = getattr(model, "func", model)
             self.name = str(getattr(named, "__name__", type(named).__name__))
-        elif re.search(r"\.py(:|$)", os.fspath(model)):
+        elif re.search(r"(?i)\.py(:|$)", os.fspath(model)):
             model = ModelFile.parse(os.fspath(model))
             self.name = model.name
         else:
