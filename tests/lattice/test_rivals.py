@@ -78,8 +78,11 @@ def test_a_model_is_trained_once_for_each_recipe(tmp_path, monkeypatch):
         fitted.append(model.recipe.seed)
         fit(model, training)
 
-    def trained_weights(seed):
-        model = trained.train_once(NetworkRecipe(updates=2, batch=1, seed=seed))
+    class SameFields(NetworkRecipe):
+        pass
+
+    def trained_weights(seed, kind=NetworkRecipe):
+        model = trained.train_once(kind(updates=2, batch=1, seed=seed))
         return torch.cat([x.flatten() for x in model.module.parameters()])
 
     monkeypatch.setenv("WMLIB_CACHE", str(tmp_path))
@@ -92,9 +95,10 @@ def test_a_model_is_trained_once_for_each_recipe(tmp_path, monkeypatch):
     file.write_bytes(file.read_bytes()[:-9])
     assert torch.equal(trained_weights(0), first)
     assert not torch.equal(trained_weights(1), first)
-    monkeypatch.setattr(trained, "source_digest", lambda module: "edited")
+    monkeypatch.setattr(trained, "source_digest", lambda *modules: "edited")
     trained_weights(0)
-    assert fitted == [0, 0, 1, 0]
+    trained_weights(0, SameFields)
+    assert fitted == [0, 0, 1, 0, 0]
 
 
 def test_retrained_rivals_come_from_the_cache_and_keep_their_twins(small, tmp_path, monkeypatch):

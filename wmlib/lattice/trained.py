@@ -60,8 +60,8 @@ def read(file: str, recipes: dict[str, Recipe]) -> dict[str, Trained]:
 
 def train_once(recipe: Recipe) -> Trained:
     """Train a model on the default study's videos, unless the cache holds it already."""
-    source = source_digest(type(recipe).__module__)
-    key = digest(source, torch.__version__, recipe.model_dump(mode="json"))
+    source = source_digest(*(kind.__module__ for kind in type(recipe).mro()))
+    key = digest(source, torch.__version__, repr(recipe))  # its class, and every setting
     path = cache_folder() / "lattice-models" / f"{key}.safetensors"
     make_folder(path.parent)
     model = recipe.build()

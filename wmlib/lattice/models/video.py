@@ -42,7 +42,9 @@ class TwoFrameModel:
     given = 2
 
     def __init__(self, videos: ArrayLike, block: int = 4) -> None:
-        self.videos = as_videos(videos, block)
+        counts = as_videos(videos, block)
+        # A subclass builds an index of the videos, so the caller must not be able to change them.
+        self.videos = counts.copy() if counts.flags.writeable else counts
         self.block = int(block)
 
     def start(self, scene: Scene, rng: np.random.Generator) -> Pair:

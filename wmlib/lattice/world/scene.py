@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
@@ -55,7 +56,8 @@ class Scene:
 
     def __post_init__(self) -> None:
         expect("settings", self.settings, Filming)
-        states = as_state(self.states)
+        # Keep copies, so that the cached `truth` stays true if the caller reuses its arrays.
+        states = as_state(self.states).copy()
         size = self.settings.size
         if states.shape[1:] != (4, size, size) or not len(states):
             raise InputError(
@@ -63,9 +65,9 @@ class Scene:
                 f"one run (got {states.shape})."
             )
         object.__setattr__(self, "states", states)
-        object.__setattr__(self, "walls", as_walls(self.walls, states))
+        object.__setattr__(self, "walls", copy(as_walls(self.walls, states)))
         if self.hole is not None:
-            object.__setattr__(self, "hole", as_sites("hole", self.hole, states))
+            object.__setattr__(self, "hole", as_sites("hole", self.hole, states).copy())
             if self.settings.frames <= HOLE_FRAME:
                 raise InputError(f"The hole is made at frame {HOLE_FRAME}: the film is too short.")
 
