@@ -1,4 +1,8 @@
-"""The gas as Golly's HPP rule: an outside implementation, for the tests and the benchmark."""
+"""The same gas, run by Golly: an outside implementation, for the tests and the benchmark.
+
+Golly is a simulator of cellular automata, and ships with this gas as its rule "HPP". It reads and
+writes patterns as run-length encoded (RLE) text, with a symbol for each site's 4-bit code.
+"""
 
 import re
 import shutil
@@ -13,7 +17,7 @@ from wmlib.lattice.world.arrays import Bits
 
 PROGRAM = shutil.which("bgolly")
 SYMBOLS = ".ABCDEFGHIJKLMNO"
-COLLIDED = np.array([{5: 10, 10: 5}.get(code, code) for code in range(16)])
+COLLIDED = np.array([{5: 10, 10: 5}.get(code, code) for code in range(16)])  # after a collision
 
 
 def codes(state: Bits) -> Integers:
@@ -35,10 +39,15 @@ def evolve(state: Bits, steps: int) -> Integers:
         start.write_text(f"{header}{body}!\n")
         options = ["-a", "RuleLoader", "-s", f"{rules}/", "-m", str(steps), "-o", str(end)]
         subprocess.run([program, "-q", "-q", *options, start], check=True, capture_output=True)
-        size, *lines = (line for line in end.read_text().splitlines() if line[0] != "#")
+        return COLLIDED[_read_pattern(end.read_text())]
+
+
+def _read_pattern(rle: str) -> Integers:
+    """The codes in an RLE file, where "3A" means "AAA", "$" ends a row and "!" ends the pattern."""
+    size, *lines = (line for line in rle.splitlines() if line[0] != "#")
     columns, rows = map(int, re.findall(r"\d+", size)[:2])
     text = re.sub(r"(\d+)(\D)", lambda run: int(run[1]) * run[2], "".join(lines)).rstrip("!")
     pattern = np.zeros((rows, columns), int)
     for row, line in enumerate(text.split("$") if text else []):
         pattern[row, : len(line)] = [SYMBOLS.index(site) for site in line]
-    return COLLIDED[pattern]
+    return pattern

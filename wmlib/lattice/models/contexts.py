@@ -36,27 +36,20 @@ def _patch_digits(frames: Frames, values: Keys, base: int) -> Keys:
     """
     _, rows, columns = frames.shape
     out = np.empty(frames.shape, np.uint32)
-    pitch = columns + 2  # the length of a padded row
-    padded = np.empty((rows + 2) * pitch, np.uint32)  # one frame, with periodic padding
-    patches = np.empty(rows * pitch - 2, np.uint32)
-    for b in range(len(frames)):
-        for y in range(rows + 2):
-            source = frames[b, (y - 1) % rows]
-            line = padded[y * pitch : (y + 1) * pitch]
+    padded = np.empty((rows + 2, columns + 2), np.uint32)  # one frame, with periodic padding
+    for b, frame in enumerate(frames):
+        for y, line in enumerate(padded):
+            source = frame[(y - 1) % rows]
             for x in range(columns):
                 line[x + 1] = values[source[x]]
             line[0] = line[-2]
             line[-1] = line[1]
-        patches[:] = 0
-        for place in range(9):  # each digit for the whole frame at once, which vectorises
-            shifted = padded[place // 3 * pitch + place % 3 :]
-            for i in range(len(patches)):
-                patches[i] = patches[i] * np.uint32(base) + shifted[i]
         for y in range(rows):
-            patch = patches[y * pitch :]
-            key = out[b, y]
             for x in range(columns):
-                key[x] = patch[x]
+                key = np.uint32(0)
+                for place in range(9):
+                    key = np.uint32(key * base + padded[y + place // 3, x + place % 3])
+                out[b, y, x] = key
     return out
 
 
@@ -197,7 +190,7 @@ class ContextIndex:
         # The directory says where the keys with each value of the leading bits begin.
         self._shift = max(0, int(self.keys[-1]).bit_length() - DIRECTORY_BITS)
         sizes = np.bincount(self.keys >> self._shift)
-        self._directory = np.concatenate([[0], np.cumsum(sizes)])
+        self._directory = np.append(0, np.cumsum(sizes))
 
     def find(self, keys: Keys) -> Integers:
         """The group of each key, or -1 if training never showed it."""

@@ -92,10 +92,9 @@ class Wrap(torch.autograd.Function):
     def backward(ctx: object, padded: Tensor) -> Tensor:
         # The gradient of each copied row or column goes back to the one that it was copied from.
         x = padded.clone()
-        x[..., 2:4] += x[..., -2:]
-        x[..., -4:-2] += x[..., :2]
-        x[:, :, 2:4] += x[:, :, -2:]
-        x[:, :, -4:-2] += x[:, :, :2]
+        for view in (x, x.mT):  # the columns, and then the rows
+            view[..., 2:4] += view[..., -2:]
+            view[..., -4:-2] += view[..., :2]
         return x[:, :, 2:-2, 2:-2]
 
 

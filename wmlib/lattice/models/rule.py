@@ -19,7 +19,7 @@ from wmlib.threads import in_parallel
 
 ENTRIES = 2**16
 UNSEEN = 16  # its four low bits are clear, so an unseen entry gives an empty site
-CHUNK_BITS = 2**18  # states are watched a few at a time, so that they stay in the cache
+CHUNK_SITES = 2**16  # states are watched a few at a time, so that they stay in the cache
 CHANNEL_BITS = np.array([1, 2, 4, 8], np.uint8).reshape(4, 1, 1)  # east, north, west, south
 
 Entries = NDArray[np.uint16]
@@ -29,13 +29,11 @@ Entries = NDArray[np.uint16]
 def site_codes(bits: Bits) -> Bytes:
     """Each site's four bits as one number: (B, 4, H, W) -> (B, H, W)."""
     batch, _, height, width = bits.shape
-    planes = bits.view(np.uint8).reshape(batch, 4, height * width)
     codes = np.empty((batch, height * width), np.uint8)
     for b in range(batch):
-        east, north, west, south = planes[b, 0], planes[b, 1], planes[b, 2], planes[b, 3]
-        out = codes[b]
-        for i in range(len(out)):
-            out[i] = east[i] | north[i] << 1 | west[i] << 2 | south[i] << 3
+        planes = bits[b].view(np.uint8).reshape(4, -1)
+        for i in range(height * width):
+            codes[b, i] = planes[0, i] | planes[1, i] << 1 | planes[2, i] << 2 | planes[3, i] << 3
     return codes.reshape(batch, height, width)
 
 
@@ -43,32 +41,19 @@ def site_codes(bits: Bits) -> Bytes:
 def neighbourhoods(codes: Bytes) -> Entries:
     """The table entry for each site: the codes of its east, north, west and south neighbours."""
     batch, height, width = codes.shape
-    entries = np.empty((batch, height, width), np.uint16)
+    entries = np.empty(codes.shape, np.uint16)
+    row = np.empty(width + 2, np.uint8)  # one row, with periodic padding
     for b in range(batch):
-        sites = codes[b].reshape(-1)
-        # As one long row, which vectorises. The loops below mend the sites on the edges.
-        inner = entries[b].reshape(-1)[width:]
-        east = sites[width + 1 :]
-        north = sites
-        west = sites[width - 1 :]
-        south = sites[2 * width :]
-        for i in range(len(south)):
-            inner[i] = _entry(east[i], north[i], west[i], south[i])
         for y in range(height):
-            above = y - 1  # -1 wraps round by itself
-            below = y + 1 if y + 1 < height else 0
-            whole_row = y == 0 or below == 0  # in any other row, only the ends need mending
-            for x in range(0, width, 1 if whole_row else max(1, width - 1)):
-                right = x + 1 if x + 1 < width else 0
-                entries[b, y, x] = _entry(
-                    codes[b, y, right], codes[b, above, x], codes[b, y, x - 1], codes[b, below, x]
-                )
+            above = codes[b, y - 1]
+            below = codes[b, (y + 1) % height]
+            for x in range(width):
+                row[x + 1] = codes[b, y, x]
+            row[0] = row[-2]
+            row[-1] = row[1]
+            for x in range(width):
+                entries[b, y, x] = row[x + 2] | above[x] << 4 | row[x] << 8 | below[x] << 12
     return entries
-
-
-@kernel
-def _entry(east: int, north: int, west: int, south: int) -> int:
-    return east | north << 4 | west << 8 | south << 12
 
 
 @kernel
@@ -107,7 +92,7 @@ class LearnedRule(TableRule):
         micro_steps = whole("micro_steps", micro_steps, 0, MAX_STEPS)
         bits = as_state(states)
         bits = bits.reshape(-1, *bits.shape[-3:])
-        chunk = max(1, CHUNK_BITS // (4 * bits.shape[2] * bits.shape[3]))
+        chunk = max(1, CHUNK_SITES // (bits.shape[2] * bits.shape[3]))
         blank = np.full(ENTRIES, UNSEEN, np.uint8)
 
         def watch(part: slice) -> Bytes:

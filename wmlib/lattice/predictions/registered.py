@@ -55,7 +55,7 @@ def _v2_gap(study: Study) -> Floats:
 
 def _v2_transitions_changed(study: Study) -> float:
     totals = measures.total(study.run("V2", "held_out").frames[:, 1:])
-    return float((np.diff(totals) != 0).mean())
+    return (np.diff(totals) != 0).mean()
 
 
 def _v2_runs_off(study: Study) -> Booleans:

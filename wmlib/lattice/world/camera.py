@@ -120,14 +120,13 @@ def draw_state(picture: ArrayLike, rng: np.random.Generator | int, block: int = 
     counts = as_counts("picture", picture, block)
     *batch, rows, columns = counts.shape
     state = np.zeros((*batch, 4, rows * block, columns * block), np.bool_)
-    channel, row, column = np.indices((4, block, block)).reshape(3, -1)
     # Where each of a block's bits lies in the flattened state, counted from the block's first.
-    offsets = (channel * rows * block + row) * columns * block + column
+    bits_of_a_block = np.indices((4, block, block)).reshape(3, -1)
+    offsets = np.ravel_multi_index(tuple(bits_of_a_block), state.shape[-3:])
     generator = as_generator(rng)
-    for frame, sites in zip(
-        counts.reshape(-1, rows, columns), state.reshape(-1, *state.shape[-3:]), strict=True
-    ):
-        _scatter(frame, sites.reshape(-1), offsets, block, generator.random(int(frame.sum())))
+    for index in np.ndindex(*batch):
+        uniforms = generator.random(counts[index].sum())
+        _scatter(counts[index], state[index].reshape(-1), offsets, block, uniforms)
     return state
 
 

@@ -7,7 +7,6 @@ row - 1.
 
 from __future__ import annotations
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from wmlib.lattice.world.arrays import MAX_STEPS, Bits, as_state, as_walls
@@ -40,17 +39,14 @@ def evolve(state: ArrayLike, steps: int, walls: ArrayLike | None = None) -> Bits
     """
     steps = whole("steps", steps, -MAX_STEPS, MAX_STEPS)
     start = as_state(state)
-    mask = as_walls(walls, start)
-    if not start.size:
-        return np.empty_like(start)
-    gas = Packed(start.reshape(-1, *start.shape[-3:]), mask)
+    gas = Packed(start, as_walls(walls, start))
     # With C the collision, S the streaming and R the flip: (S C)^n = C (C S)^n C, because C C = 1,
     # and its inverse is R (C S)^n R. One kernel therefore serves both directions.
     before_and_after = gas.collide if steps >= 0 else gas.flip
     before_and_after()
     gas.stream_and_collide(abs(steps))
     before_and_after()
-    return gas.unpack().reshape(start.shape)
+    return gas.unpack()
 
 
 def reverse(state: ArrayLike) -> Bits:
@@ -66,10 +62,7 @@ def reverse(state: ArrayLike) -> Bits:
     array of bool
         A state of the same shape, from which the ordinary law retraces the past.
     """
-    start = as_state(state)
-    if not start.size:
-        return np.empty_like(start)
-    gas = Packed(start.reshape(-1, *start.shape[-3:]))
+    gas = Packed(as_state(state))
     gas.collide()
     gas.flip()
-    return gas.unpack().reshape(start.shape)
+    return gas.unpack()

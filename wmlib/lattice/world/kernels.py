@@ -184,7 +184,8 @@ def collision(east: Word, north: Word, west: Word, south: Word) -> tuple[Word, .
 @kernel
 def collide(words: Words) -> None:
     """Apply the collision in place."""
-    for state in words.reshape(len(words), 4, -1):
+    batch, _, columns, height = words.shape
+    for state in words.reshape(batch, 4, columns * height):
         east, north, west, south = state[0], state[1], state[2], state[3]
         for i in range(len(east)):
             east[i], north[i], west[i], south[i] = collision(east[i], north[i], west[i], south[i])
@@ -371,16 +372,11 @@ def count_blocks(words: Words, frames: Frames, frame: int, block: int, spacing: 
         for column in range(columns):
             for phase in range(passes):
                 for row in range(0, height, LANES):
-                    at = column * height + row
-                    east = _load(padded, at)
-                    north = _load(padded, at + plane)
-                    west = _load(padded, at + 2 * plane)
-                    south = _load(padded, at + 3 * plane)
                     sums = _broadcast(0)
                     for bit in range(phase * block, (phase + 1) * block):
-                        down = _broadcast(bit)
-                        sums = sums + ((east >> down) & mask) + ((north >> down) & mask)
-                        sums = sums + ((west >> down) & mask) + ((south >> down) & mask)
+                        for channel in range(4):
+                            sites = _load(padded, channel * plane + column * height + row)
+                            sums = sums + ((sites >> _broadcast(bit)) & mask)
                     _store(row_sums, row, sums)
                 # Add up each block's rows, and take the counts out of the word one by one.
                 first = column * per_word * passes + phase

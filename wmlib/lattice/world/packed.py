@@ -8,7 +8,7 @@ below another in a *stack*, and advanced together.
 """
 
 from functools import partial
-from math import ceil
+from math import ceil, prod
 
 import numpy as np
 
@@ -28,13 +28,13 @@ UPDATES_PER_BYTE = 16  # site updates that take as long as touching one byte
 
 def _by_plane(array: Array) -> Array:
     """A view with the batch and the planes as one axis, so that threads can share one state."""
-    return array.reshape(-1, *array.shape[2:])
+    return array.reshape(-1, *array.shape[-2:])
 
 
 def _pack(planes: Bits, bits: int) -> kernels.Words:
-    """Booleans (B, planes, H, W) as words (B, planes, columns, H), each of `bits` sites."""
-    batch, count, height, width = planes.shape
-    words = np.empty((batch, count, ceil(width / bits), height), np.uint64)
+    """Booleans (..., planes, H, W) as words (B, planes, columns, H), each of `bits` sites."""
+    *batch, count, height, width = planes.shape
+    words = np.empty((prod(batch), count, ceil(width / bits), height), np.uint64)
     sites = _by_plane(planes.view(np.uint8))
     flat = _by_plane(words)
     in_parallel(lambda part: kernels.pack(sites[part], flat[part], bits), len(flat), sites.size)
@@ -42,7 +42,7 @@ def _pack(planes: Bits, bits: int) -> kernels.Words:
 
 
 class Packed:
-    """A packed copy of contiguous states (B, 4, H, W), to be filmed in blocks of side `block`."""
+    """A packed copy of contiguous states (..., 4, H, W), to be filmed in blocks of side `block`."""
 
     def __init__(self, states: Bits, walls: Bits | None = None, block: int = 4) -> None:
         self.shape = states.shape
@@ -54,7 +54,7 @@ class Packed:
         self.walls = np.empty((0, 0, 0), np.uint64)
         if walls is not None:
             # Five planes: a wall lies to the east, north, west, south; the site itself is free.
-            shifted = np.array([[np.roll(walls, -1, 1), walls, np.roll(walls, 1, 1)]])
+            shifted = np.array([np.roll(walls, -1, 1), walls, np.roll(walls, 1, 1)])
             east, here, west = _pack(shifted, self.bits)[0]
             self.walls = np.stack([east, np.roll(here, 1, 1), west, np.roll(here, -1, 1), ~here])
 
@@ -68,7 +68,8 @@ class Packed:
 
     def stream_and_collide(self, steps: int) -> None:
         """Move every particle one site and then collide, `steps` times."""
-        batch, _, height, width = self.shape
+        batch = len(self.words)
+        height, width = self.shape[-2:]
         band, stack, steps_per_call = self._divide_work()
         jobs = batch * ceil(height / band)
         # Bands read their neighbours' rows, so they cannot write in place.
@@ -84,7 +85,7 @@ class Packed:
         kernels.count_blocks(self.words, frames, frame, self.block, self.spacing)
 
     def unpack(self) -> Bits:
-        """The states as Booleans, (B, 4, H, W)."""
+        """The states as Booleans, in the shape that they came in."""
         states = np.empty(self.shape, np.bool_)
         sites = _by_plane(states.view(np.uint8))
         flat = _by_plane(self.words)

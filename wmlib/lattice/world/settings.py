@@ -50,12 +50,7 @@ class Filming(Parameters):
     @property
     def registered(self) -> bool:
         """Whether these are the registered settings, which allow any seed."""
-        return self.model_dump(exclude={"seed"}) == Filming().model_dump(exclude={"seed"})
-
-    @property
-    def headline(self) -> bool:
-        """Whether this is the run that the book's discussion describes."""
-        return self.registered and self.seed == 0
+        return dict(self) == dict(Filming(seed=self.seed))
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:

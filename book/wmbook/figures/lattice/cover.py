@@ -11,12 +11,13 @@ from wmlib.lattice import Study
 
 
 def cover(study: Study) -> Figure:
-    there = study.scene("word").truth[0]
-    panels = {"the first frame": there[0], "the last frame": there[-1]}
+    """The word, the haze that it becomes, and what each way of running it back ends with."""
+    forward = study.scene("word").truth[0]
+    panels = {"the first frame": forward[0], "the last frame": forward[-1]}
     for name, trip in round_trips(study).items():
         panels["run back by\n" + label(name).removeprefix("backward ")] = trip[-1]
-    fig, line = figure(1, len(panels), 10.5, 2.1)
-    for axes, (title, frame) in zip(line, panels.items(), strict=True):
+    fig, row = figure(1, len(panels), 10.5, 2.1)
+    for axes, (title, frame) in zip(row, panels.items(), strict=True):
         axes.imshow(frame, cmap=SMOKE, vmin=0, vmax=64)
         axes.set_title(title)
         axes.set_axis_off()

@@ -1,8 +1,12 @@
-"""Controls for the lattice chapters."""
+"""Sliders and text boxes for the lattice chapters, which work in a running notebook.
+
+Each `..._controls` function pairs some widgets with a function that draws the view for them.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
@@ -39,7 +43,19 @@ def recovery(settings: Filming, word: str, last: int, seen: int) -> View:
     return shown, f"Correlation with the letters: {measures.likeness(start, scene):.2f}."
 
 
-def recovery_controls(study: Study) -> Any:
+def recovery_controls(study: Study) -> widgets.Widget:
+    """Type a word, let it dissolve, and see it inferred from the last few frames.
+
+    Parameters
+    ----------
+    study : Study
+        The study whose models and scenes are shown.
+
+    Returns
+    -------
+    Widget
+        The controls and their pictures. They need a running kernel.
+    """
     return controls(
         partial(recovery, study.settings),
         word=widgets.Text("HELLO"),
@@ -55,11 +71,10 @@ def _at_frame(videos: Mapping[str, Frames], frame: int) -> dict[str, Frames]:
 def hole(study: Study, row: int, column: int, radius: int, frame: int) -> View:
     """The first held-out run, with a hole wherever the reader puts it."""
     plain = scenarios.held_out(study.settings, runs=1)
-    holed, twins = (
-        films(study, s, MODELS) for s in (plain.with_hole((row, column), radius), plain)
-    )
+    holed = films(study, plain.with_hole((row, column), radius), MODELS)
+    whole = films(study, plain, MODELS)
     lacking = {
-        name: measures.total(twins[name][frame]) - measures.total(holed[name][frame])
+        name: measures.total(whole[name][frame]) - measures.total(holed[name][frame])
         for name in holed
     }
     text = "; ".join(f"{label(name)}: {count:,}" for name, count in lacking.items())
@@ -74,7 +89,19 @@ def slit(study: Study, top: int, frame: int) -> View:
     return _at_frame(videos, frame), f"Particles right of the wall — {text}."
 
 
-def word_controls(study: Study) -> Any:
+def word_controls(study: Study) -> widgets.Widget:
+    """Type a word, and run it forward and back, with or without one flipped bit.
+
+    Parameters
+    ----------
+    study : Study
+        The study whose models and scenes are shown.
+
+    Returns
+    -------
+    Widget
+        The controls and their pictures. They need a running kernel.
+    """
     return controls(
         partial(round_trip, study.settings),
         word=widgets.Text("HELLO"),
@@ -83,8 +110,21 @@ def word_controls(study: Study) -> Any:
     )
 
 
-def hole_controls(study: Study) -> Any:
-    size, last = study.settings.size, study.settings.frames - 1
+def hole_controls(study: Study) -> widgets.Widget:
+    """Move and resize the hole, and see what each model makes of it.
+
+    Parameters
+    ----------
+    study : Study
+        The study whose models and scenes are shown.
+
+    Returns
+    -------
+    Widget
+        The controls and their pictures. They need a running kernel.
+    """
+    size = study.settings.size
+    last = study.settings.frames - 1
     return controls(
         partial(hole, study),
         row=widgets.IntSlider(size // 2, 0, size - 1),
@@ -94,10 +134,23 @@ def hole_controls(study: Study) -> Any:
     )
 
 
-def slit_controls(study: Study) -> Any:
-    room, last = scenarios.slit_room(study.settings), study.settings.frames - 1
+def slit_controls(study: Study) -> widgets.Widget:
+    """Move the slit, and see how much gas each model lets through.
+
+    Parameters
+    ----------
+    study : Study
+        The study whose models and scenes are shown.
+
+    Returns
+    -------
+    Widget
+        The controls and their pictures. They need a running kernel.
+    """
+    lowest = scenarios.slit_room(study.settings)
+    last = study.settings.frames - 1
     return controls(
         partial(slit, study),
-        top=widgets.IntSlider(room // 2, 0, room, description="slit's row"),
+        top=widgets.IntSlider(lowest // 2, 0, lowest, description="slit's row"),
         frame=widgets.IntSlider(last, 0, last),
     )

@@ -1,4 +1,6 @@
-"""Predictions, verdicts and the scoreboard as page content."""
+"""The twelve predictions, their verdicts and the scoreboard, as tables for the book's pages."""
+
+from __future__ import annotations
 
 from html import escape
 
@@ -24,10 +26,12 @@ CHAPTERS = {
 
 
 def outcome(held: bool, yes: str = "held", no: str = "failed") -> Html:
+    """A coloured badge that reads `yes` or `no`."""
     return badge(yes if held else no, bool(held))
 
 
-def _standing(settings: Filming) -> str:
+def _status(settings: Filming) -> str:
+    """A sentence that says whether these settings are the registered ones."""
     if settings.registered:
         return f"Registered settings, seed {settings.seed}."
     values = ", ".join(f"{name} {value}" for name, value in settings)
@@ -35,6 +39,7 @@ def _standing(settings: Filming) -> str:
 
 
 def _measured(reading: Reading) -> Html:
+    """A clause's value, with its 95% interval if it is a mean over runs."""
     text = markup(format_value(reading.value))
     if reading.per_run is not None:
         _, low, high = mean(reading.per_run)
@@ -44,7 +49,20 @@ def _measured(reading: Reading) -> Html:
 
 
 def registered(prediction: Prediction, settings: Filming) -> Html:
-    """What was predicted: each clause with its threshold, and the confidence."""
+    """What was predicted: each clause with its threshold, and the confidence.
+
+    Parameters
+    ----------
+    prediction : Prediction
+        One of `lattice.PREDICTIONS`.
+    settings : Filming
+        The study's settings, with which some thresholds scale.
+
+    Returns
+    -------
+    Html
+        A folded table.
+    """
     rows = [
         (c.description, c.requirement(settings).replace(" ", "\u00a0")) for c in prediction.clauses
     ]
@@ -54,7 +72,18 @@ def registered(prediction: Prediction, settings: Filming) -> Html:
 
 
 def verdict(result: Verdict) -> Html:
-    """The outcome, and each clause's measured value beside its threshold."""
+    """The outcome, and each clause's measured value beside its threshold.
+
+    Parameters
+    ----------
+    result : Verdict
+        What a prediction's `judge` returned.
+
+    Returns
+    -------
+    Html
+        A heading and a table.
+    """
     readings = result.readings.values()
     rows = [
         (
@@ -69,12 +98,23 @@ def verdict(result: Verdict) -> Html:
     note = (
         "Small figures are 95% intervals over runs, for this one training set." if sampled else ""
     )
-    head = f"<b>{result.prediction.id} {outcome(result.held)}</b> {_standing(result.settings)}"
+    head = f"<b>{result.prediction.id} {outcome(result.held)}</b> {_status(result.settings)}"
     return Html(f"<p>{head}</p>{table(['Clause', 'Measured', 'Needs', 'Result'], rows, note)}")
 
 
 def scoreboard(board: Scoreboard) -> Html:
-    """All twelve verdicts, each linked to its chapter."""
+    """All twelve verdicts, each linked to its chapter.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        What `lattice.scoreboard` returned.
+
+    Returns
+    -------
+    Html
+        A table.
+    """
     rows = []
     for name, result in board.verdicts.items():
         missed = (
@@ -91,5 +131,5 @@ def scoreboard(board: Scoreboard) -> Html:
                 outcome(result.held),
             )
         )
-    note = f"{_standing(board.settings)} Under a failed prediction are the clauses that it missed."
+    note = f"{_status(board.settings)} Under a failed prediction are the clauses that it missed."
     return table(["Prediction", "Confidence", "Verdict"], rows, note)
