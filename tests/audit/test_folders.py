@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.audit.gas_impostors import Law
 from tests.audit.test_verdicts import verdicts
 from tests.programs import ROOT, contents, killed_once, python
+from wmbook.experiments.lattice.impostors import Law
 from wmlib import ball
 from wmlib.audit import audit_ball, audit_lattice, export, media
 from wmlib.audit.checks import Question

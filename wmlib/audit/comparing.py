@@ -1,68 +1,212 @@
-"""Paired differences between two audits of the same prompts."""
+"""Several audits in one table, and the paired difference between two."""
 
-import json
 import os
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
+from wmlib.audit import writing
+from wmlib.audit.findings import Finding, Record
 from wmlib.audit.results import Audit
 from wmlib.errors import InputError
-from wmlib.files import as_path
-from wmlib.statistics import mean
+from wmlib.statistics import Estimate, mean
 
-MOST_BYTES = 10_000_000
-SHARED = ("protocol", "world", "seed", "episodes")
+Source = Audit | str | os.PathLike[str]
+SHARED = ("protocol", "world", "seed", "episodes", "instrument")
+COLUMNS = ("value", "low", "high", "verdict", "lost")  # of each check, in a CSV file
 
 
-def _result(source: Audit | str | os.PathLike[str]) -> dict[str, Any]:
-    if isinstance(source, Audit):
-        return source.as_json()
-    try:
-        if as_path(source).stat().st_size > MOST_BYTES:
-            raise ValueError(f"it is larger than {MOST_BYTES // 10**6} MB")
-        found = json.loads(as_path(source).read_bytes())
-        checks = {
-            name: {"needs": x["needs"], "values": np.array(x["values"], float).ravel()}
-            for name, x in found["checks"].items()
-        }
-        return {key: found[key] for key in (*SHARED, "model")} | {"checks": checks}
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"{source} is not a result of `wmlib audit --out NAME.json` ({cause})."
-        ) from None
+class Comparison(dict[str, Any]):
+    """Models against checks. It is a dictionary of JSON values, and it prints as a table.
+
+    Attributes
+    ----------
+    models
+        The key of a list with each model's `name`, its number of `results`, and its `checks`.
+        Each check has `value`, `low`, `high`, `verdict`, `lost`, and all that as `text`.
+    protocol, world, seed, episodes, instrument
+        The keys of what the results share.
+    first, second, checks
+        For two results, the keys of their names, and of each check's paired difference.
+    """
+
+    command: ClassVar[str] = "compare"
+
+    @property
+    def title(self) -> str:
+        """The world and the settings."""
+        return "Comparison ({world}, protocol {protocol}, seed {seed})".format(**self)
+
+    def table(self) -> list[list[str]]:
+        """The printed table.
+
+        Returns
+        -------
+        list of lists of str
+            A header, and a row for each check, with a column for each model.
+        """
+        models = self["models"]
+        header = ["check", *(model["name"] for model in models)]
+        rows = [
+            [name, *(model["checks"][name]["text"] for model in models)]
+            for name in models[0]["checks"]
+        ]
+        if "checks" in self:
+            header = ["check", f"A: {header[1]}", f"B: {header[2]}", "A − B", "n", "better"]
+            for row in rows:
+                row += _paired_cells(self["checks"].get(row[0]))
+        return [header, *rows]
+
+    def records(self) -> list[dict[str, object]]:
+        """The rows of the CSV file.
+
+        Returns
+        -------
+        list of dicts
+            One for each model, by column.
+        """
+        return [
+            {"model": model["name"], "results": model["results"]}
+            | {key: self[key] for key in SHARED}
+            | {f"{name}_{key}": x[key] for name, x in model["checks"].items() for key in COLUMNS}
+            for model in self["models"]
+        ]
+
+    def as_json(self) -> Record:
+        """The figures, as `--json` prints them.
+
+        Returns
+        -------
+        dict
+            A plain copy.
+        """
+        return dict(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the table to a file. Only an earlier comparison is replaced.
+
+        Parameters
+        ----------
+        path
+            Its suffix chooses HTML, JSON, CSV or LaTeX.
+        """
+        writing.save(self, path)
+
+    def __repr__(self) -> str:
+        return writing.render("comparison.txt", result=self, table=writing.aligned(self.table()))
+
+    def _repr_html_(self) -> str:
+        return writing.render("comparison.html", result=self)
+
+
+def _paired_cells(pair: dict[str, Any] | None) -> list[str]:
+    if pair is None:
+        return ["", "", ""]
+    gap = Estimate(pair["difference"], pair["low"], pair["high"])
+    return [
+        f"{gap:+.3f}",
+        str(pair["n"]),
+        {"first": "A", "second": "B"}.get(pair["better"], "unclear"),
+    ]
+
+
+def _paired(ours: Finding, theirs: Finding) -> Record | None:
+    """A lost episode counts at the cap, so that losing it gains nothing."""
+    if not len(ours.values) == len(theirs.values) > 1:
+        return None
+    values = np.array(
+        [[x.cap if y is None else y for y in x.values] for x in (ours, theirs)], float
+    )
+    if np.isnan(values).any():
+        return None
+    gap = mean(values[0] - values[1])
+    ahead = "first" if (gap.value > 0) == (ours.needs == "≥") else "second"
+    return {
+        "first": float(values[0].mean()),
+        "second": float(values[1].mean()),
+        "difference": gap.value,
+        "low": gap.low,
+        "high": gap.high,
+        "n": len(ours.values),
+        "better": "unclear" if gap.low <= 0 <= gap.high else ahead,
+    }
+
+
+def _cell(findings: Sequence[Finding]) -> Record:
+    """One result's figure with its interval, or the mean of several with their range."""
+    if not findings:
+        return dict.fromkeys(COLUMNS) | {"verdict": "not run", "text": "not run"}
+    first = findings[0]
+    value, low, high = first.value, first.low, first.high
+    text = first.text
+    verdict = first.verdict
+    if len(findings) > 1:
+        verdict = f"{[x.verdict for x in findings].count('pass')} of {len(findings)} pass"
+        values = [x.value for x in findings if x.value is not None]
+        if values:
+            value, low, high = float(np.mean(values)), min(values), max(values)
+            text = f"{first.shown(value)} ({first.shown(low)} to {first.shown(high)})"
+    lost = float(np.mean([x.lost or 0 for x in findings]))
+    text = f"{text} {verdict}, {lost:.1%} lost" if lost else f"{text} {verdict}"
+    return dict(zip(COLUMNS, (value, low, high, verdict, lost), strict=True), text=text)
 
 
 def compare(
-    first: Audit | str | os.PathLike[str], second: Audit | str | os.PathLike[str]
-) -> dict[str, Any]:
-    """For each check that both ran: the first's figure minus the second's, episode by episode."""
-    a, b = _result(first), _result(second)
+    first: Source, second: Source | None = None, *others: Source, pool: bool = False
+) -> Comparison:
+    """Set the results of any number of audits side by side.
+
+    They must share their protocol, world, seed, episodes and instrument.
+
+    Parameters
+    ----------
+    first, second, *others
+        Each is an `Audit`, or the path of one that was saved as JSON. Two results also get their
+        difference, the first minus the second, paired episode by episode.
+    pool
+        Count results of one name as training seeds of one model, and give their mean and range.
+        The audits' seeds may then differ, if every name has the same ones.
+
+    Returns
+    -------
+    Comparison
+        A dictionary that prints, and shows in a notebook, as a table.
+    """
+    sources = [source for source in (first, second, *others) if source is not None]
+    audits = [x if isinstance(x, Audit) else Audit.load(x) for x in sources]
+    by_model: dict[object, list[Audit]] = {}
+    for place, audit in enumerate(audits):
+        by_model.setdefault(audit.model if pool else place, []).append(audit)
+    groups = list(by_model.values())
+
+    shared = {}
     for key in SHARED:
-        if a[key] != b[key]:
-            raise InputError(
-                f"Results that differ in {key} are never paired (got {a[key]} and {b[key]})."
-            )
-    checks = {}
-    for name, ours in a["checks"].items():
-        theirs = b["checks"].get(name, {}).get("values", [])
-        if len(ours["values"]) == len(theirs) > 0:
-            gap = mean(np.subtract(ours["values"], theirs))
-            ahead = "first" if (gap.value > 0) == (ours["needs"] == "≥") else "second"
-            checks[name] = {
-                "first": float(np.mean(ours["values"])),
-                "second": float(np.mean(theirs)),
-                "difference": gap.value,
-                "low": gap.low,
-                "high": gap.high,
-                "n": len(theirs),
-                "better": "unclear" if gap.low <= 0 <= gap.high else ahead,
-            }
-    if not checks:
-        raise InputError("The two results have no check in common that both ran.")
-    return {key: a[key] for key in SHARED} | {
-        "first": a["model"],
-        "second": b["model"],
-        "checks": checks,
-    }
+        found = [sorted({getattr(audit, key) for audit in group}) for group in groups]
+        if any(x != found[0] for x in found) or (len(found[0]) > 1 and key != "seed"):
+            got = " and ".join(dict.fromkeys(str(getattr(audit, key)) for audit in audits))
+            raise InputError(f"Results that differ in {key} are never compared (got {got}).")
+        shared[key] = found[0][0] if len(found[0]) == 1 else found[0]
+
+    def ran(name: str, group: list[Audit]) -> list[Finding]:
+        return [x.checks[name] for x in group if name in x.checks and x.checks[name].values]
+
+    known = dict.fromkeys(name for audit in audits for name in audit.checks)
+    names = [name for name in known if ran(name, audits)]
+    models = [
+        {
+            "name": group[0].model,
+            "results": len(group),
+            "checks": {name: _cell(ran(name, group)) for name in names},
+        }
+        for group in groups
+    ]
+    comparison = Comparison(models=models, **shared)
+    if len(audits) == len(groups) == 2:
+        both = {name: ran(name, audits) for name in names}
+        pairs = {name: _paired(*findings) for name, findings in both.items() if len(findings) == 2}
+        if not pairs:
+            raise InputError("The two results have no check in common that both ran.")
+        comparison.update(first=audits[0].model, second=audits[1].model)
+        comparison["checks"] = {name: pair for name, pair in pairs.items() if pair}
+    return comparison

@@ -13,7 +13,7 @@ from numpy.lib import format as npy
 
 from wmlib.arrays import Array
 from wmlib.audit import media, scoring
-from wmlib.audit.checks import PROTOCOL, Exam, Question
+from wmlib.audit.checks import PROTOCOL, Answer, Exam, Question
 from wmlib.audit.progress import Progress
 from wmlib.audit.worlds import AuditSettings, exam_of
 from wmlib.errors import InputError
@@ -48,7 +48,7 @@ def _write_export(folder: Path, exam: Exam, settings: AuditSettings) -> None:
         if question.actions is not None:
             arrays |= {"actions": question.actions, "temperature": question.temperature}
         np.savez_compressed(folder / "prompts" / f"{name}.npz", **arrays)  # type: ignore[arg-type]
-        checks = [check for check in exam.checks if name in check.prompts]
+        checks = [check for check in exam.checks if name in check.all_prompts]
         prompts[name] = {
             "episodes": len(question.frames),
             "shown": question.frames.shape[1],
@@ -140,12 +140,12 @@ def exported_settings(
 
 def read_answers(
     exam: Exam, folder: Path, questions: Iterable[Question]
-) -> dict[str, scoring.Answer | str]:
+) -> dict[str, Answer | str]:
     """For each prompt, the answer in an export's folder, or why there is none."""
     return {question.name: _read_answer(exam, folder, question) for question in questions}
 
 
-def _read_answer(exam: Exam, folder: Path, question: Question) -> scoring.Answer | str:
+def _read_answer(exam: Exam, folder: Path, question: Question) -> Answer | str:
     film_folder = folder / "answers" / question.name
     npz = film_folder.with_suffix(".npz")
     alike = sorted(film_folder.parent.glob(f"{question.name}.*"))

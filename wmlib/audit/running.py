@@ -3,31 +3,33 @@
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from typing import TypedDict, Unpack
 
 import numpy as np
 
-from wmlib.arrays import Array, Floats
+from wmlib.arrays import Array
 from wmlib.audit import folders, scoring
 from wmlib.audit.calling import Batch
-from wmlib.audit.checks import Check, Exam, Question
+from wmlib.audit.checks import PROTOCOL, Answer, Check, Exam, Question, batches
+from wmlib.audit.findings import Finding
 from wmlib.audit.progress import Progress
-from wmlib.audit.results import Audit, Finding
+from wmlib.audit.results import Audit
 from wmlib.audit.sources import ModelSource, RunningModel
 from wmlib.audit.worlds import AuditSettings, exam_of
 from wmlib.errors import InputError, unknown
 
-NOT_FITTED = "whatever you trained it on"
+NOT_FITTED = ""  # the audit does not know what such a model was trained on
 NO_TWIN = "a built model is never fitted, and no backward twin was given"
 
 QuestionsBySet = Mapping[str, list[Question]]  # by the name of the training set that they follow
-ReferenceScores = dict[str, dict[str, Floats]]  # by check, and then by reference
+Checks = str | Check | Sequence[str | Check] | None
 
 
 class Options(TypedDict, total=False):
     """The keywords of `audit_ball` and `audit_lattice`."""
 
-    checks: str | Sequence[str] | None
+    checks: Checks
     arguments: Mapping[str, object] | None
     backward: object
     name: str | None
@@ -40,7 +42,7 @@ class SetAnswers:
     """The answers that follow one training set."""
 
     trained_on: str
-    by_prompt: Mapping[str, scoring.Answer | str]  # an answer, or why there is none
+    by_prompt: Mapping[str, Answer | str]  # an answer, or why there is none
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ class Examiner:
         return SetAnswers(trained_on, answers)
 
     def _ask(self, model: RunningModel, question: Question) -> Iterator[Array]:
-        for part in scoring.batches(question, self.settings.batch):
+        for part in batches(question, self.settings.batch):
             frames = question.frames[part]
             actions = None if question.actions is None else question.actions[part]
             seed = self.settings.seed + part.start
@@ -105,21 +107,38 @@ class Examiner:
             self.progress.update(len(frames) * question.steps)
 
 
-def _chosen_checks(exam: Exam, names: str | Sequence[str] | None) -> list[Check]:
-    text = names if isinstance(names, str) else " ".join(names or [])
+def _chosen_checks(exam: Exam, given: Checks) -> list[Check]:
+    """The built-in checks that are named, and then the reader's own."""
+    items = [given] if isinstance(given, str | Check) else list(given or [])
+    own = [_own_check(exam, item) for item in items if isinstance(item, Check)]
+    text = " ".join(str(item) for item in items if not isinstance(item, Check))
     wanted = text.lower().replace(",", " ").split()
     known = [check.name for check in exam.checks]
     for name in wanted:
-        if name not in known:
+        if name not in (*known, "all"):
             raise unknown("check", name, known)
-    return [check for check in exam.checks if check.name in wanted or not wanted]
+    if len({*known, *(check.name for check in own)}) < len(known) + len(own):
+        raise InputError("A check of your own needs a name that no other check has.")
+    everything = "all" in wanted or not (wanted or own)
+    return [check for check in exam.checks if everything or check.name in wanted] + own
+
+
+def _own_check(exam: Exam, check: Check) -> Check:
+    """A reader's check, with the training set that its first prompt expects."""
+    training = {prompt: ours.training for ours in exam.checks for prompt in ours.all_prompts}
+    if isinstance(check.prompts, str) or not check.prompts:
+        raise InputError(f"A check's prompts must be a tuple of names (got {check.prompts!r}).")
+    for prompt in check.all_prompts:
+        if prompt not in training:
+            raise unknown("prompt", prompt, training)
+    return replace(check, training=training[check.prompts[0]])
 
 
 def _by_training_set(checks: list[Check], questions: Mapping[str, Question]) -> QuestionsBySet:
     by_set: dict[str, list[Question]] = {}
     for check in checks:
         asked = by_set.setdefault(check.training, [])
-        asked += [questions[name] for name in check.prompts if questions[name] not in asked]
+        asked += [questions[name] for name in check.all_prompts if questions[name] not in asked]
     return by_set
 
 
@@ -128,28 +147,34 @@ def _finding(
     check: Check,
     questions: Mapping[str, Question],
     answers: SetAnswers,
-    references: ReferenceScores,
+    references: scoring.References | None,
 ) -> Finding:
-    shown = sorted({questions[prompt].frames.shape[1] for prompt in check.prompts})
     not_run = Finding(
-        check.question, check.figure, check.needs, check.threshold, answers.trained_on, shown
+        **vars(scoring.unmeasured(check)),
+        question=check.question,
+        ability=check.ability or f"pass {check.name}",
+        curve=check.curve,
+        watch=check.watch,
+        trained_on=answers.trained_on,
+        frames_shown=sorted({questions[prompt].frames.shape[1] for prompt in check.all_prompts}),
+        own=check not in exam.checks,
     )
-    if check.name not in references:
+    if references is None:
         return replace(not_run, reason="not chosen")
     usable = {}
-    for prompt in check.prompts:
+    for prompt in check.all_prompts:
         answer = answers.by_prompt[prompt]
         if isinstance(answer, str):
             return replace(not_run, reason=answer)
         usable[prompt] = answer
-    return scoring.judged(exam, check, questions, usable, references[check.name], not_run)
+    return scoring.judged(exam, check, usable, references, not_run)
 
 
 def audit(
     world: str,
     model: object,
     *,
-    checks: str | Sequence[str] | None = None,
+    checks: Checks = None,
     arguments: Mapping[str, object] | None = None,
     backward: object = None,
     name: str | None = None,
@@ -178,10 +203,15 @@ def audit(
         twin = ModelSource(backward, {}, exam, settings.seed)
 
     questions = exam.questions(settings.seed, settings.episodes)
+    own = [check for check in chosen if check not in exam.checks]
+    for prompt in {prompt for check in own for prompt in check.all_prompts}:
+        questions[prompt] = replace(questions[prompt], extras=("mass", "frames"))
     by_set = _by_training_set(chosen, questions)
     pool = ThreadPoolExecutor(1)  # the references are scored while the model works
     scoring_job = pool.submit(scoring.references, exam, settings.seed, chosen, questions)
     pool.shutdown(wait=False)
+    if own:
+        scoring_job.result()  # a fault in a reader's score shows before their model is run
     if folder:
         answers = {
             set_name: SetAnswers(NOT_FITTED, folders.read_answers(exam, folder, asked))
@@ -194,10 +224,21 @@ def audit(
     references = scoring_job.result()
 
     findings = {}
-    for check in exam.checks:
+    for check in (*exam.checks, *own):
         set_answers = answers.get(check.training, SetAnswers("", {}))
-        findings[check.name] = _finding(exam, check, questions, set_answers, references)
-    return Audit(world, name, settings.seed, settings.episodes, findings)
+        findings[check.name] = _finding(
+            exam, check, questions, set_answers, references.get(check.name)
+        )
+    return Audit(
+        protocol=PROTOCOL,
+        world=world,
+        model=name,
+        seed=settings.seed,
+        episodes=settings.episodes,
+        checks=findings,
+        version=version("wmlib"),
+        arguments={} if folder else source.recorded_arguments(),
+    )
 
 
 def audit_ball(
@@ -216,7 +257,8 @@ def audit_ball(
     episodes
         More episodes narrow the intervals. It is 200, unless a folder says otherwise.
     **options
-        `checks` names the checks to run, and the default is all. `arguments` is a dictionary of
+        `checks` names the checks to run, and the default is "all". A list may also hold a `Check`
+        of your own. `arguments` is a dictionary of
         keywords for a class or factory. `batch` is the number of episodes in one call of the
         model, 50 by default. `name` is what the report calls the model.
 
@@ -255,3 +297,22 @@ def audit_lattice(
         Each check's verdict, figure and interval. It prints as a table.
     """
     return audit("lattice", model, seed=seed, episodes=episodes, **options)
+
+
+def prompts(world: str, seed: int = 0, episodes: int = 200) -> dict[str, Question]:
+    """Draw the prompts of an audit or an export again, with their truth.
+
+    Parameters
+    ----------
+    world
+        "ball" or "lattice".
+    seed, episodes
+        As in the audit, or in the export's manifest.
+
+    Returns
+    -------
+    dict
+        Each `Question`, by name.
+    """
+    settings = AuditSettings(seed=seed, episodes=episodes)
+    return exam_of(world).questions(settings.seed, settings.episodes)

@@ -1,138 +1,233 @@
-"""From answers to verdicts. Every kind of model takes this one path, and so do the references."""
+"""From answers to verdicts. Every kind of model takes this one path."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
-from wmlib.arrays import Array, Floats, as_numbers
-from wmlib.audit.checks import Check, Exam, Question, Readings
-from wmlib.audit.results import Finding
+from wmlib.arrays import Array, Booleans, Floats, as_numbers
+from wmlib.audit.checks import Answer, Check, Exam, Measure, Question, joined
+from wmlib.audit.findings import Figure, Finding, Record
 from wmlib.errors import InputError
-from wmlib.statistics import mean
+from wmlib.statistics import Estimate, mean, share
 
 KEPT = 12  # answers to each prompt whose frames are kept, for a film
+CLEARLY = 0.2  # "in part" needs this share of the way from a lacking reference to the best
+LEAK = "A likely leak: it scores far above the best that we can do from the same frames."
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
-    readings: Readings
-    first: Array  # the frames of the first few episodes
+class Scores:
+    """One model on one measure."""
+
+    values: Floats  # (episodes,), and NaN where an object was lost
+    frames: Floats | None  # (episodes, steps), if the measure has a time course
+
+    @property
+    def by_frame(self) -> list[float | None] | None:
+        if self.frames is None:
+            return None
+        return np.ma.masked_invalid(self.frames).mean(axis=0).tolist()
+
+    def as_reference(self, name: str) -> Record:
+        value = np.ma.masked_invalid(self.values).mean(keepdims=True).tolist()[0]
+        return {"name": name, "value": value, "by_frame": self.by_frame}
 
 
-def batches(question: Question, size: int) -> Iterator[slice]:
-    count = len(question.frames)
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+@dataclass(frozen=True)
+class References:
+    """Our own models on one check."""
 
-
-def check_length(name: str, question: Question, length: int) -> None:
-    shown, steps = question.frames.shape[1], question.steps
-    causes = {
-        steps + 1: " It seems to start with the prompt's last frame: leave that out.",
-        2 * steps: " Every frame may have been doubled.",
-        shown + steps: " The prompt was left in: answer with only the frames that follow it.",
-    }
-    if length != steps:
-        raise InputError(
-            f"{name} has {length} frames, and must have {steps}.{causes.get(length, '')}"
-        )
+    best_name: str
+    best: dict[str, Scores]  # by the name of the check, or of a part
+    lacking: dict[str, Scores]  # by the model's name
 
 
 def taken(exam: Exam, question: Question, parts: Iterable[Array], name: str = "") -> Answer:
-    """Check and read an answer that comes in parts, so that it is never held whole."""
-    name, done = name or f"The answer to {question.name!r}", 0
-    readings: list[Readings] = []
+    """Read an answer that comes in batches, so that it is never held whole."""
+    name = name or f"The answer to {question.name!r}"
+    readings = []
     first: list[Array] = []
-    for given in parts:
-        frames = as_numbers(name, given)
-        if frames.ndim != question.frames.ndim:
-            expected = (len(question.frames), question.steps, *question.frames.shape[2:])
-            raise InputError(f"{name} must have a shape like {expected} (got {frames.shape}).")
-        check_length(name, question, frames.shape[1])
-        frames = exam.clean(name, frames)
-        readings.append(exam.read(question, slice(done, done := done + len(frames)), frames))
-        first += list(frames[: max(0, KEPT - len(first))].copy())
-    return Answer(
-        {key: np.concatenate([x[key] for x in readings]) for key in readings[0]}, np.array(first)
-    )
+    done = 0
+    for part in parts:
+        frames = exam.clean(name, part)
+        readings.append(exam.read(question, slice(done, done + len(frames)), frames))
+        first += list(frames[: KEPT - len(first)].copy())
+        done += len(frames)
+    return Answer(question, joined(readings), np.array(first))
 
 
-def scored(
-    check: Check, questions: Mapping[str, Question], answers: Mapping[str, Answer]
-) -> Floats:
-    with np.errstate(all="ignore"):  # a lost ball is NaN, which each score counts as the worst
-        return check.score(*((questions[name], answers[name].readings) for name in check.prompts))
+def scored(measure: Measure, answers: Mapping[str, Answer]) -> Scores:
+    """A measure's value for each of its episodes."""
+    needed = [answers[name] for name in measure.prompts]
+    what = f"The score of {measure.name!r}"
+    with np.errstate(all="ignore"):  # NaN marks what was lost, and is expected
+        scores = as_numbers(what, measure.score(*needed), "biuf").astype(float)
+        if scores.ndim not in (1, 2) or len(scores) not in [len(x.question.frames) for x in needed]:
+            raise InputError(f"{what} must be (episodes,) or (episodes, steps): {scores.shape}.")
+        first, step = measure.every
+        scores = scores[first::step]
+        if scores.ndim == 1:
+            return Scores(scores.clip(*measure.limits), None)
+        return Scores(measure.over_frames(scores, axis=1).clip(*measure.limits), scores)
 
 
 def references(
     exam: Exam, seed: int, checks: Sequence[Check], questions: Mapping[str, Question]
-) -> dict[str, dict[str, Floats]]:
-    """For each check, each reference's values: the best from the same frames first."""
+) -> dict[str, References]:
+    """The references' scores for each check, by its name."""
+    models = exam.references(seed, questions)
+    best = next(iter(models))
 
-    def answered(model: Callable[[Question, slice], Array], question: Question) -> Answer:
-        return taken(exam, question, (model(question, part) for part in batches(question, 50)))
+    @cache
+    def answer(model: str, prompt: str) -> Answer:
+        return Answer(questions[prompt], models[model](questions[prompt]))
 
-    found: dict[str, dict[str, Floats]] = {check.name: {} for check in checks}
-    for name, model in exam.references(seed).items():
-        answers = {
-            x: answered(model, questions[x]) for x in {x for check in checks for x in check.prompts}
-        }
-        for check in checks:
-            found[check.name][name] = check.by_group(scored(check, questions, answers))
-    return found
+    def scores(model: str, measure: Measure) -> Scores:
+        return scored(measure, {prompt: answer(model, prompt) for prompt in measure.prompts})
+
+    return {
+        check.name: References(
+            best,
+            {measure.name: scores(best, measure) for measure in (check, *check.parts)},
+            {model: scores(model, check) for model in check.lacking},
+        )
+        for check in checks
+    }
+
+
+def unmeasured(measure: Measure, reason: str = "") -> Figure:
+    """A measure's figure before it is run."""
+    return Figure(
+        figure=measure.figure,
+        needs="≥" if measure.sign > 0 else "≤",
+        threshold=measure.threshold,
+        reason=reason,
+        cap=measure.cap if np.isfinite(measure.cap) else None,
+        advice=measure.advice,
+    )
+
+
+def _figure(measure: Measure, scores: Scores, references: References) -> Figure:
+    values = np.ma.masked_invalid(scores.values)
+    figure = replace(
+        unmeasured(measure),
+        verdict="unclear",
+        values=values.tolist(),
+        best=references.best[measure.name].as_reference(references.best_name),
+    )
+    if values.count() < 2:
+        return figure
+    value, low, high = np.clip(list(mean(values.compressed())), *measure.limits).tolist()
+    verdict = measure.verdict(Estimate(value, low, high))
+    return replace(figure, verdict=verdict, value=value, low=low, high=high)
+
+
+def _lost(lost: Booleans) -> Figure:
+    """The true objects never vanish, so any loss fails, and none can improve a verdict."""
+    value, low, high = share(lost)
+    return Figure(
+        figure="the share of episodes with a frame in which an object cannot be read",
+        needs="≤",
+        threshold=0,
+        verdict="fail",
+        value=value,
+        low=low,
+        high=high,
+        values=lost.astype(float).tolist(),
+        advice="Figures leave those episodes out. If the object fades as it moves, give its pixels"
+        " more weight in the loss, or train on longer rollouts.",
+    )
+
+
+def _grade(check: Check, verdict: str, ours: Scores, references: References) -> str:
+    if verdict != "fail":
+        return "has" if verdict == "pass" else "unclear"
+
+    def merit(scores: Scores) -> Floats:
+        values = check.progress(scores.frames, axis=1) if check.progress else scores.values
+        return check.sign * np.where(np.isnan(values), check.cap, values)
+
+    best = merit(references.best[check.name])
+    for lacking in map(merit, references.lacking.values()):
+        with np.errstate(invalid="ignore"):  # a lost episode with no cap is infinitely bad
+            lead = merit(ours) - lacking
+        if not np.isfinite(lead).all() or mean(lead).low <= CLEARLY * abs(np.mean(best - lacking)):
+            return "no sign"
+    return "in part"
+
+
+def _film(
+    exam: Exam, measure: Measure, scores: Scores, answers: Mapping[str, Answer]
+) -> dict[str, Array]:
+    """The truth beside the answer, from the last frame shown, for each prompt of one length."""
+    first, step = measure.every
+    episodes = range(first, min(KEPT, first + step * len(scores.values)), step)
+    margins = measure.sign * (scores.values[: len(episodes)] - measure.threshold)
+    margins = np.nan_to_num(margins, nan=-np.inf)
+    median_failure = np.count_nonzero(margins < 0) // 2  # with no failure, the worst episode
+    episode = episodes[np.argsort(margins)[median_failure]]
+    panels = {}
+    for name in measure.prompts:
+        question, made = answers[name].question, answers[name].first
+        if made is not None and question.steps == answers[measure.prompts[0]].question.steps:
+            last = question.frames[episode, -1:]
+            panels[f"truth, {name}"] = np.concatenate([last, exam.true_film(question, episode)])
+            panels[f"answer, {name}"] = np.concatenate([last, made[episode]])
+    return panels
 
 
 def judged(
     exam: Exam,
     check: Check,
-    questions: Mapping[str, Question],
     answers: Mapping[str, Answer],
-    beside: Mapping[str, Floats],
+    references: References,
     finding: Finding,
 ) -> Finding:
-    """`finding`, which has not run yet, with its verdict, its references and a typical failure."""
-    each, sign = scored(check, questions, answers), check.sign
-    values = check.by_group(each)
-    figure, (best, *impostors) = mean(values), beside
-    impostor = max(impostors, key=lambda name: sign * beside[name].mean())
-    notes = [
-        x
-        for name in check.prompts
-        for x in exam.diagnose(questions[name], answers[name].readings, answers[name].first)
-    ]
-    if mean(sign * (values - beside[best])).low > check.leak:
-        notes.append(
-            "A likely leak: it scores far above the best that we can do from the same frames."
-        )
-    early = sign * (each[:KEPT] - check.threshold)
-    order = np.argsort(early)
-    episode = int(order[np.count_nonzero(early < 0) // 2])  # the median failure, or else the worst
+    """`finding`, which has not run yet, with all that the answers show."""
+    has_pixels = answers[check.prompts[0]].first is not None
+    if check.pixels and not has_pixels:
+        return replace(finding, reason="it needs pixels")
+    measures: dict[str, Measure] = {"value": check} | {part.name: part for part in check.parts}
+    scores = {}
+    figures = {}
+    for name, measure in measures.items():
+        if measure.pixels and not has_pixels:
+            figures[name] = unmeasured(measure, "it needs pixels")
+        else:
+            scores[name] = scored(measure, answers)
+            figures[name] = _figure(measure, scores[name], references)
+    lost = max((~np.isfinite(each.values) for each in scores.values()), key=np.mean)
+    if lost.any():
+        figures["lost"] = _lost(lost)
+
+    verdicts = [figure.verdict for figure in figures.values()]
+    verdict = next(x for x in ("fail", "unclear", "pass") if x in verdicts)
+    decided_by = [name for name in figures if figures[name].verdict == verdict != "pass"]
+    filmed = next((name for name in decided_by if name in scores), "value")
+    ours = scores["value"]
+
+    notes = []
+    for name in check.all_prompts:
+        notes += answers[name].notes + exam.diagnose(answers[name])
+    lead = check.sign * (ours.values - references.best[check.name].values)
+    if np.isfinite(lead).all() and mean(lead).low > check.leak:
+        notes.append(LEAK)
+
+    finding = replace(finding, **vars(figures.pop("value")))
+    if check.signed and finding.value is not None:
+        signed = np.nanmean(check.signed(*(answers[name] for name in check.prompts)), axis=0)
+        finding = replace(finding, signed=signed.item(0), direction=check.direction.format(*signed))
     return replace(
         finding,
-        verdict=check.verdict(figure),
-        value=figure.value,
-        low=figure.low,
-        high=figure.high,
-        values=values.tolist(),
-        best={"name": best, "value": float(beside[best].mean())},
-        impostor={"name": impostor, "value": float(beside[impostor].mean())},
+        verdict=verdict,
+        grade=_grade(check, verdict, ours, references),
+        decided_by=decided_by,
+        parts=figures,
+        lost=float(lost.mean()),
+        by_frame=ours.by_frame,
+        impostor=references.lacking[check.lacking[0]].as_reference(check.lacking[0]),
         notes=list(dict.fromkeys(notes)),
-        film=_film(exam, check, questions, answers, episode),
+        film=_film(exam, measures[filmed], scores[filmed], answers),
     )
-
-
-def _film(
-    exam: Exam,
-    check: Check,
-    questions: Mapping[str, Question],
-    answers: Mapping[str, Answer],
-    episode: int,
-) -> dict[str, Array]:
-    """The last frame shown and what followed, in truth and in the answer: for twins, both."""
-    shown = [x for x in check.prompts if questions[x].steps == questions[check.prompts[0]].steps]
-    panels: dict[str, Array] = {}
-    for name in shown:
-        question, twin = questions[name], f", {name}" * (len(shown) > 1)
-        pair = {"truth": exam.true_film(question, episode), "answer": answers[name].first[episode]}
-        panels |= {x + twin: np.concatenate([question.frames[episode, -1:], pair[x]]) for x in pair}
-    return panels

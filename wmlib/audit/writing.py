@@ -1,100 +1,57 @@
-"""An audit in words, and as a file for a paper."""
+"""A result as text, and as a file for a paper. An audit and a comparison are written alike."""
 
 import csv
 import io
 import json
 import os
 import re
-from collections.abc import Callable, Sequence
-from html import escape
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from textwrap import fill
-from typing import Any
+from typing import ClassVar, Protocol
 
-from wmlib.audit.checks import PROTOCOL
-from wmlib.audit.results import Audit
-from wmlib.audit.worlds import exam_of
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+
 from wmlib.errors import InputError, video_library
 from wmlib.files import PACKAGE, as_path, is_foreign, make_folder, write_atomically
 
-HEADER = ("check", "verdict", "figure [95% interval]", "needs", "best", "impostor", "n")
-COLUMNS = "protocol,world,model,seed,episodes,check,verdict,value,low,high,needs,threshold"
-COLUMNS += ",best,impostor,n,note"
-_NAMED = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater"}
-LATEX = {x: f"\\text{name}{{}}" for x, name in _NAMED.items()} | {x: f"\\{x}" for x in "&%$#_{}"}
-LATEX |= {"|": r"\textbar{}", "≤": r"$\le$", "≥": r"$\ge$", "−": "$-$", "′": "$'$"}
+TEMPLATES = Environment(
+    loader=FileSystemLoader([PACKAGE / "audit" / "templates", PACKAGE / "figures"]),
+    autoescape=select_autoescape(),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEXTS = (".html", ".htm", ".json", ".csv", ".tex")
+FILMS = (".gif", ".mp4")
+PAGE = '<!DOCTYPE html>\n<html lang="en"><meta name="generator" content="wmlib '
+# How each command's files begin, so that a result replaces only another of its kind.
+MARKS = {
+    "audit": {".json": '{"protocol": ', ".csv": "protocol,world,model,seed,episodes,check,"},
+    "compare": {".json": '{"models": ', ".csv": "model,results,"},
+}
+LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"≤": r"$\le$", "≥": r"$\ge$", "−": "$-$", "′": "$'$"}
+)
 
 
-def _listed(words: Sequence[str], last: str = "and") -> str:
-    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else words[0]
+class Result(Protocol):
+    """What can be saved."""
+
+    command: ClassVar[str]  # the one that makes it
+
+    @property
+    def title(self) -> str: ...
+    def table(self) -> list[list[str]]: ...
+    def records(self) -> Sequence[Mapping[str, object]]: ...
+    def as_json(self) -> Mapping[str, object]: ...
+    def _repr_html_(self) -> str: ...
 
 
-def opening(audit: Audit) -> list[str]:
-    """A few sentences on what the model has and lacks. Likely slips come first."""
-    abilities = {check.name: check.ability for check in exam_of(audit.world).checks}
-    sentences = list(dict.fromkeys(note for x in audit.checks.values() for note in x.notes))
-    for verdict, words in (
-        ("pass", "{} can {}."),
-        ("fail", "It does not {1}."),
-        ("unclear", "It is unclear whether it can {1}: more episodes may tell."),
-    ):
-        if found := [abilities[name] for name, x in audit.checks.items() if x.verdict == verdict]:
-            sentences.append(
-                words.format(audit.model, _listed(found, "and" if verdict == "pass" else "or"))
-            )
-    reasons = {x.reason: 0 for x in audit.checks.values() if x.reason}
-    for reason in reasons:
-        names = [name for name, x in audit.checks.items() if x.reason == reason]
-        sentences.append(f"Not run: {_listed(names)} ({reason}).")
-    return sentences
-
-
-def small_print(audit: Audit) -> str:
-    ran = {name: x for name, x in audit.checks.items() if x.values}
-    sets = {
-        x.trained_on: [name for name in ran if ran[name].trained_on == x.trained_on]
-        for x in ran.values()
-    }
-    trained = "; ".join(
-        what + f" (for {_listed(names)})" * (len(sets) > 1) for what, names in sets.items()
-    )
-    shown = sorted({count for x in ran.values() for count in x.frames_shown})
-    best = next((x.best["name"] for x in ran.values() if x.best), "")
-    words = [f"Protocol {PROTOCOL}, seed {audit.seed}, {audit.episodes} episodes."]
-    if ran:
-        words += [
-            f"It was trained on {trained}, and given {_listed(list(map(str, shown)))} frames.",
-            f"On the same prompts, “best” is {best},",
-            "and “impostor” is the best of our models that know no physics.",
-        ]
-    return " ".join([*words, "An audit guards against mistakes, and not against fraud."])
-
-
-def form(threshold: float) -> str:
-    """A format that suits a check's figures."""
-    return "z.1f" if threshold > 5 else "z.3f" if threshold < 0.15 else "z.2f"
-
-
-def rows(audit: Audit) -> list[list[str]]:
-    table = []
-    for name, x in audit.checks.items():
-        spec = form(x.threshold)
-        beside = [
-            format(each["value"], spec).replace("-", "−") if each else ""
-            for each in (x.best, x.impostor)
-        ]
-        figure = format(x.estimate, spec) if x.estimate else ""
-        table.append(
-            [
-                name,
-                x.verdict,
-                figure,
-                f"{x.needs} {x.threshold:g}",
-                *beside,
-                str(len(x.values) or ""),
-            ]
-        )
-    return table
+def render(template: str, **values: object) -> str:
+    return TEMPLATES.get_template(template).render(values)
 
 
 def aligned(table: Sequence[Sequence[str]]) -> str:
@@ -102,107 +59,57 @@ def aligned(table: Sequence[Sequence[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
 
 
-def as_text(audit: Audit) -> str:
-    words = "\n".join(fill(sentence, 88) for sentence in opening(audit))
-    return f"{words}\n\n{aligned([HEADER, *rows(audit)])}\n\n{fill(small_print(audit), 88)}"
+def _csv(records: Sequence[Mapping[str, object]]) -> str:
+    def inert(cell: object) -> object:
+        """A spreadsheet would run text that starts like a formula."""
+        return re.sub(r"^(?=\s*[-+=@]|[\t\r])", "'", cell) if isinstance(cell, str) else cell
 
-
-def _csv(audit: Audit) -> str:
-    name = re.sub(r"^(?=\s*[-+=@]|[\t\r])", "'", audit.model)  # a spreadsheet would run it
-    writer = csv.writer(text := io.StringIO())
-    writer.writerow(COLUMNS.split(","))
-    for check, x in audit.checks.items():
-        beside = [each and each["value"] for each in (x.best, x.impostor)]
-        needs, note = (
-            {"≤": "at most", "≥": "at least"}[x.needs],
-            " ".join([x.reason, *x.notes]).strip(),
-        )
-        run = [PROTOCOL, audit.world, name, audit.seed, audit.episodes]
-        writer.writerow(
-            [
-                *run,
-                check,
-                x.verdict,
-                x.value,
-                x.low,
-                x.high,
-                needs,
-                x.threshold,
-                *beside,
-                len(x.values),
-                note,
-            ]
-        )
+    text = io.StringIO()
+    csv.writer(text).writerows([records[0], *(map(inert, row.values()) for row in records)])
     return text.getvalue()
 
 
-def _latex(audit: Audit) -> str:
+def _latex(result: Result) -> str:
     def line(cells: Sequence[str]) -> str:
-        return " & ".join(" ".join(cell.split()).translate(str.maketrans(LATEX)) for cell in cells)
+        return " & ".join(" ".join(cell.split()).translate(LATEX) for cell in cells)
 
-    title = line([f"{audit.model} ({audit.world}, protocol {PROTOCOL}, seed {audit.seed})"])
-    body = "".join(f"{line(row)} \\\\\n" for row in rows(audit))
-    return (
-        f"% wmlib audit\n\\begin{{tabular}}{{llllrrr}}\n"
-        f"\\multicolumn{{7}}{{l}}{{{title}}} \\\\\n\\hline\n"
-        f"{line(HEADER)} \\\\\n\\hline\n{body}\\hline\n\\end{{tabular}}\n"
+    table = result.table()
+    return render(
+        "table.tex",
+        command=result.command,
+        columns=len(table[0]),
+        title=line([result.title]),
+        lines=[line(row) for row in table],
     )
 
 
-def _html(audit: Audit) -> str:
-    title = f"Audit of {escape(audit.model)}"
-    style = (PACKAGE / "figures" / "book.css").read_text("utf-8")
-    return (
-        f'{KINDS[".html"][0]} 2"><meta charset="utf-8"><title>{title}</title>\n'
-        '<meta name="viewport" content="width=device-width"><link rel="icon" href="data:,">\n'
-        f"<style>{style}\n:root {{ color-scheme: light dark; }}\n"
-        "h1 { overflow-wrap: anywhere; } body { max-width: 52rem; margin: auto; padding: 1rem; "
-        "font-family: system-ui, sans-serif; }</style>\n"
-        f"<h1>{title}</h1>\n{audit._repr_html_()}</html>\n"
-    )
-
-
-# Suffix -> how our files of that kind begin, and their contents.
-KINDS: dict[str, tuple[str, Callable[[Audit], str]]] = {
-    ".html": (
-        '<!DOCTYPE html>\n<html lang="en"><meta name="generator" content="wmlib audit',
-        _html,
-    ),
-    ".json": ('{"protocol": ', lambda audit: json.dumps(audit.as_json()) + "\n"),
-    ".csv": (COLUMNS, _csv),
-    ".tex": ("% wmlib audit\n", _latex),
-}
-KINDS[".htm"] = KINDS[".html"]
-FILMS = (".gif", ".mp4")
-
-
-def check_destination(path: Path) -> None:
-    """An earlier result may be replaced. Nothing else may."""
+def check_destination(path: Path, command: str = "audit") -> None:
+    """An earlier result of the same command may be replaced. Nothing else may."""
     suffix = path.suffix.lower()
-    if suffix not in (*KINDS, *FILMS):
-        raise InputError(f"The name must end in one of {', '.join([*KINDS, *FILMS])} (got {path}).")
-    if os.path.lexists(path) if suffix in FILMS else is_foreign(path, KINDS[suffix][0].encode()):
-        raise InputError(f"{path} exists and is not an audit report. Choose another name.")
+    allowed = TEXTS + FILMS if command == "audit" else TEXTS
+    if suffix not in allowed:
+        raise InputError(f"The name must end in one of {', '.join(allowed)} (got {path}).")
+    marks = MARKS[command] | {".tex": f"% wmlib {command}"}
+    mark = marks.get(suffix, PAGE + command)
+    if os.path.lexists(path) if suffix in FILMS else is_foreign(path, mark.encode()):
+        what = "an audit report" if command == "audit" else "a comparison"
+        raise InputError(f"{path} exists and is not {what}. Choose another name.")
     if suffix == ".mp4":
         video_library()
     make_folder(path.parent)
 
 
-def films(audit: Audit) -> dict[str, Any]:
-    """A typical failure of each check that did not pass. If all did, the last one's worst."""
-    ran = {name: x for name, x in audit.checks.items() if x.film}
-    return {name: x.film for name, x in ran.items() if x.verdict != "pass"} or {
-        name: ran[name].film for name in list(ran)[-1:]
-    }
-
-
-def save(audit: Audit, destination: str | os.PathLike[str]) -> None:
-    check_destination(path := as_path(destination))
-    if path.suffix.lower() not in FILMS:
-        write_atomically(path, KINDS[path.suffix.lower()][1](audit))
-    elif shown := films(audit):
-        from wmlib.figures import save_film
-
-        save_film(path, next(iter(shown.values())))
-    else:
-        raise InputError("No check was run, so there is no film to save.")
+def save(result: Result, destination: str | os.PathLike[str]) -> None:
+    """Write a result in the text format that the suffix names."""
+    path = as_path(destination)
+    check_destination(path, result.command)
+    match path.suffix.lower():
+        case ".json":
+            text = json.dumps(result.as_json()) + "\n"
+        case ".csv":
+            text = _csv(result.records())
+        case ".tex":
+            text = _latex(result)
+        case _:
+            text = render("page.html", result=result)
+    write_atomically(path, text)

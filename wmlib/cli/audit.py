@@ -88,20 +88,20 @@ def export(world: str, folder: str, **settings: str | None) -> None:
 
 
 @click.command()
-@click.argument("first", metavar="A.json")
-@click.argument("second", metavar="B.json")
+@click.argument("results", nargs=-1, required=True, metavar="RESULT.json...")
+@click.option("--pool", is_flag=True, help="Count results of one name as training seeds.")
 @as_json
-def compare(first: str, second: str, as_json: bool) -> None:
-    """Give the paired differences between two audits, A minus B, with 95% intervals."""
+@click.option("--out", multiple=True, metavar="FILE", help="Also write .html, .json, .csv or .tex.")
+def compare(results: tuple[str, ...], pool: bool, as_json: bool, out: tuple[str, ...]) -> None:
+    """Set audits side by side. Two also get their paired difference, A minus B."""
     from wmlib.audit import compare
-    from wmlib.audit.writing import aligned
+    from wmlib.audit.writing import check_destination
+    from wmlib.files import as_path
 
-    result = compare(first, second)
-    names = [f"A: {result['first']}", f"B: {result['second']}"]
-    table = [["check", *names, "A − B [95% interval]", "n", "better"]]
-    for name, check in result["checks"].items():
-        figures = [f"{check['first']:z.3f}", f"{check['second']:z.3f}"]
-        difference = "{difference:+z.3f} [{low:+z.3f}, {high:+z.3f}]".format(**check)
-        better = {"first": "A", "second": "B"}.get(check["better"], "unclear")
-        table.append([name, *figures, difference, str(check["n"]), better])
-    click.echo(json.dumps(result) if as_json else aligned(table))
+    for path in out:
+        check_destination(as_path(path), "compare")
+    comparison = compare(*results, pool=pool)
+    for path in out:
+        comparison.save(path)
+        click.echo(f"Wrote {path}", err=True)
+    click.echo(json.dumps(comparison) if as_json else comparison)

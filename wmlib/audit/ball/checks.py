@@ -1,165 +1,331 @@
-"""The audit's ten checks of a ball model. The thresholds were fixed from the references alone."""
+"""The ten checks of a ball model. The thresholds were fixed from the references alone."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from functools import partial
 
 import numpy as np
 
-from wmlib.arrays import Array, Floats
-from wmlib.audit.ball import answers
+from wmlib.arrays import Array
+from wmlib.audit.ball import reading, scores
+from wmlib.audit.ball.diagnosis import diagnose
 from wmlib.audit.ball.questions import CONTACTS, WALLS, questions
-from wmlib.audit.checks import Check, Exam, Question, Readings
-from wmlib.ball.measures.baselines import Frozen, NearestCase, Simulator
-from wmlib.ball.measures.causal import STALLED
-from wmlib.ball.world import box
-from wmlib.ball.world.episodes import EPISODES, split
-
-Answered = tuple[Question, Readings]
-WOBBLE = 0.1  # of a straight flight's own length, which a video codec may add
-BLEMISHED = 0.45  # a frame's error, as a share of the ball itself. H.264 adds up to 0.4
-
-
-def _true(question: Question) -> Floats:
-    """The true states at the dreamed steps, (B, steps, 5)."""
-    return question.truth.states[:, -question.steps :]
-
-
-def _capped(errors: Floats, most: float = 1.0) -> Floats:
-    return np.nan_to_num(errors, nan=most, posinf=most).clip(max=most)  # NaN: the ball was lost
-
-
-def _length(vectors: Floats) -> Floats:
-    return np.linalg.norm(vectors, axis=-1)
-
-
-def _worst(*errors: Floats) -> Floats:
-    """Episode by episode, as far as the shortest list goes."""
-    count = min(map(len, errors))
-    return np.max([x[:count] for x in errors], axis=0)
-
-
-def _picture(*answered: Answered) -> Floats:
-    return _worst(*(found["picture"].max(axis=1) for _, found in answered))
-
-
-def _flight(answered: Answered) -> tuple[Floats, Floats]:
-    """The speed of the best straight flight over the true one, and how the track strays."""
-    question, found = answered
-    track, times = found["ball"], np.arange(question.steps) - (question.steps - 1) / 2
-    velocity = np.einsum("btd,t->bd", track, times) / (times @ times)
-    strays = track - track.mean(axis=1, keepdims=True) - times[:, None] * velocity[:, None]
-    wobble = np.sqrt((strays**2).sum(axis=(1, 2)) / (times @ times)) / question.truth.speed
-    start = _length(track[:, 0] - question.truth.positions[:, 0]) / question.truth.speed
-    return _length(velocity) / question.truth.speed, (wobble - WOBBLE).clip(0) + (start - 2).clip(0)
-
-
-def _speed(*answered: Answered) -> Floats:
-    errors = [np.abs(ratio - 1) + strays for ratio, strays in map(_flight, answered)]
-    return _capped(np.max(errors, axis=0))
-
-
-def _unseen(band: Answered, seen: Answered) -> Floats:
-    """A coat that turns into a known one, or that upsets the paddle, is no success."""
-    coat = np.abs(np.log(np.median(band[1]["mass"], axis=1) / band[0].truth.mass))
-    # A fault that it has in known coats too is for another check to name.
-    blemish = _picture(band) - max(BLEMISHED, _picture(seen).max())
-    deafness = (_actions(band) - _actions(seen).max()) / 10
-    return _capped(_worst(_speed(band), 0.7 * coat, blemish, deafness))
-
-
-def _repaint(light: Answered, heavy: Answered) -> Floats:
-    speeds = ((_flight(twin)[0] * twin[0].truth.speed).clip(STALLED) for twin in (light, heavy))
-    slope = np.log(next(speeds) / next(speeds)) / np.log(heavy[0].truth.mass / light[0].truth.mass)
-    return _capped(np.abs(slope - 1))
-
-
-def _heading(flight: Answered) -> Floats:
-    question, found = flight
-    travelled = question.truth.speed * np.arange(question.steps + 1).sum()
-    return _capped(_length(found["ball"] - _true(question)[..., :2]).sum(axis=1) / travelled)
-
-
-def _walls(wall: Answered) -> Floats:
-    question, found = wall
-    last, true = question.truth.states[:, -question.steps - 1, None], _true(question)[..., :2]
-    through = (
-        last[..., :2] + np.arange(1, question.steps + 1)[:, None] * last[..., box.VX : box.PADDLE]
-    )
-    errors = _length(found["ball"] - true).sum(axis=1) / _length(through - true).sum(axis=1)
-    return _capped(errors)
-
-
-def _actions(*answered: Answered) -> Floats:
-    errors = (np.abs(found["paddle"] - _true(x)[..., box.PADDLE]) for x, found in answered)
-    return _capped(_worst(*(x[:, :12].max(axis=1) for x in errors)) / box.PADDLE_SPEED, 5)
-
-
-def _contact(hit: Answered, miss: Answered, sampled: Answered) -> Floats:
-    """The sampled dream is of the hit. It has no twin to cancel its drift, so counts half."""
-    true, dreamed = (_true(hit[0]) - _true(miss[0]))[..., :2], hit[1]["ball"] - miss[1]["ball"]
-    strayed = sampled[1]["ball"][:, : hit[0].steps] - _true(hit[0])[..., :2]
-    errors = _worst(*(_length(x).sum(axis=1) for x in (dreamed - true, strayed / 2)))
-    return _capped(errors / _length(true).sum(axis=1), 2)
-
-
-def _persistence(*answered: Answered) -> Floats:
-    return _worst(*(_drift(*each) for each in answered))
-
-
-def _drift(question: Question, found: Readings) -> Floats:
-    strides = _length(found["ball"][:, 2:] - found["ball"][:, :-2]) / 2  # two steps expose hopping
-    speeds = np.stack([np.median(x, axis=1) for x in np.array_split(strides, 3, axis=1)], axis=1)
-    colours = np.abs(np.log(found["mass"] / question.truth.mass[:, None]))
-    errors = [
-        np.abs(speeds / question.truth.speed[:, None] - 1).max(axis=1),
-        np.max([x.mean(axis=1) for x in np.array_split(colours, 3, axis=1)], axis=0),
-        (found["picture"] > 1.5 * BLEMISHED).mean(axis=1),
-    ]
-    return _capped(np.max(errors, axis=0))
-
-
-def _horizon(long: Answered) -> Floats:
-    near = _length(long[1]["ball"] - _true(long[0])[..., :2]) <= box.RADIUS
-    near &= np.abs(long[1]["paddle"] - _true(long[0])[..., box.PADDLE]) <= box.PADDLE_WIDTH / 2
-    return np.cumprod(near, axis=1).sum(axis=1).astype(float)
-
-
-# fmt: off
-CHECKS = (
-    Check("picture",
-          "One ball and one paddle, of the right shape, size and colours, on a clean background?",
-          "draw the scene cleanly", "the worst frame's error, as a share of the ball itself",
-          ("long", "light", "heavy", "wall", "paddle", "hit"), _picture, "≤", BLEMISHED),
-    Check("speed", "From one frame, is the speed right for the colour?",
-          "read speed from colour", "the relative error in speed, plus any jump or wobble",
-          ("light", "heavy"), _speed, "≤", 0.1),
-    Check("repaint", "Does a new coat change the speed by the right amount?",
-          "answer a repaint", "the error in the slope of log speed on log mass",
-          ("light", "heavy"), _repaint, "≤", 0.1),
-    Check("unseen", "Is the speed right for colours that no training set holds?",
-          "carry the law to unseen colours", "the relative error in speed, or else in coat",
-          ("band", "light"), _unseen, "≤", 0.05),
-    Check("heading", "Does the ball carry on as it was going, with no lag?",
-          "keep the ball's heading", "the error in place, as a share of the distance flown",
-          ("flight",), _heading, "≤", 0.1),
-    Check("walls", "Does it bounce off a wall, at the right place and angle?",
-          "bounce off walls", "the worst error of five kinds of bounce, where flying through is 1",
-          ("wall",), _walls, "≤", 0.2, grouped=WALLS),
-    Check("actions", "Do other actions move the paddle as they should?",
-          "obey the actions", "the paddle's largest error, in moves",
-          ("paddle", "sampled"), _actions, "≤", 0.5),
-    Check("contact",
-          "In twins where the paddle hits or misses, does the ball's path differ as it should?",
-          "play a contact", "the worse error of a face and a corner, where no difference is 1",
-          ("hit", "miss", "sampled"), _contact, "≤", 0.2, grouped=CONTACTS),
-    Check("persistence", "Do colour and speed last, also in sampled dreams?",
-          "keep colour and speed", "the largest relative drift over 48 frames or more",
-          ("sampled", "long"), _persistence, "≤", 0.1),
-    Check("horizon", "How long does it stay with the truth?",
-          "stay with the truth for long", "frames, of 64, until ball or paddle is a radius off",
-          ("long",), _horizon, "≥", 48),
+from wmlib.audit.checks import (
+    STILL,
+    Check,
+    Exam,
+    Measure,
+    Question,
+    Readings,
+    Reference,
+    batches,
+    joined,
 )
-# fmt: on
+from wmlib.ball.measures.baselines import Frozen, Simulator
+from wmlib.ball.world import box
+from wmlib.ball.world.episodes import EPISODES, Episodes, split
+
+TWINS = ("light", "heavy")
+BLIND_MASS = 1.35  # of all single masses, the one whose speed has the least error on the twins
+
+# The references that each lack one ability.
+EMPTY = "an empty box"
+BLIND = "the colour-blind simulator"
+SEEN_ONLY = "the simulator that knows only seen colours"
+NO_WALLS = "the simulator with no walls"
+DEAF = "the simulator that ignores actions"
+GHOST = "the simulator whose ball meets no paddle"
+
+# Most measures are errors, which are capped. These are the errors of an episode's worst frame.
+error = partial(Measure, needs="≤", limits=(0, 2))
+picture_error = partial(error, over_frames=np.max, pixels=True)
+paddle_error = partial(error, score=scores.paddle_error, over_frames=np.max, limits=(0, 5))
+drift = partial(error, threshold=0.1, over_frames=scores.worst_third)
+check = partial(Check, needs="≤", limits=(0, 2))
+
+
+def _straightness(prompts: tuple[str, ...]) -> tuple[Measure, Measure]:
+    """The parts that make a fitted speed mean something."""
+    return (
+        error(
+            "wobble",
+            "the track's distance from a straight, even flight, over a true flight's extent",
+            prompts,
+            scores.wobble,
+            threshold=0.2,
+            advice="From one frame the ball should choose any heading, and keep to it.",
+        ),
+        error(
+            "jump",
+            "the ball's first move, in true moves",
+            prompts,
+            scores.jump,
+            threshold=2,
+            limits=(0, 10),
+            advice="The first frame should carry on from the prompt's.",
+        ),
+    )
+
+
+CHECKS = (
+    check(
+        "picture",
+        "the pixel error of a long film's worst frame, where a missing ball is 1",
+        ("long",),
+        scores.picture,
+        threshold=0.45,
+        over_frames=np.max,
+        pixels=True,
+        question="One ball and one paddle, of the right shape, size and colours,"
+        " on a clean background?",
+        ability="draw the scene cleanly",
+        curve="The pixel error",
+        parts=(
+            picture_error(
+                "short",
+                "the same, in the worst of five short films",
+                (*TWINS, "wall", "paddle", "hit"),
+                scores.worst_picture,
+                threshold=0.45,
+                advice="See whether the model can redraw a frame that it has been shown.",
+            ),
+            error(
+                "trail",
+                "how much longer than wide a fast ball is",
+                ("light",),
+                scores.stretch,
+                threshold=0.08,
+                pixels=True,
+                advice="A ball is drawn out when frames are blended, or its place is uncertain.",
+            ),
+        ),
+        lacking=(EMPTY,),
+        advice="If the error is there from the first frame, improve the drawing. If it grows,"
+        " train on longer rollouts.",
+        watch="Look for a blurred, doubled or discoloured ball, and for marks on the background."
+        " Where the ball and the paddle are is not scored.",
+    ),
+    check(
+        "speed",
+        "the relative error in speed",
+        TWINS,
+        scores.speed_error,
+        threshold=0.1,
+        question="From one frame, is the speed right for the colour?",
+        ability="read the right speed from colour",
+        parts=_straightness(TWINS),
+        lacking=(BLIND,),
+        signed=scores.speed_ratios,
+        direction="its balls move at {:.2f} of the true speed (light ones {:.2f}, heavy {:.2f})",
+        advice="A model that averages over the unknown heading comes out slow. Train on prompts of"
+        " one frame too, where only the colour tells the speed, and on longer rollouts.",
+        watch="Compare how far the ball travels. Its heading is not scored, because one frame"
+        " does not show it.",
+    ),
+    check(
+        "repaint",
+        "the relative error in a new colour's effect on log speed",
+        TWINS,
+        scores.repaint_error,
+        threshold=0.1,
+        question="Does a new colour change the speed by the right amount?",
+        ability="answer a change of colour",
+        lacking=(BLIND,),
+        signed=scores.repaint_effect,
+        direction="a new colour has {:z.2f} of its true effect on speed",
+        advice="See that colour reaches the dynamics, and train on prompts of one frame too.",
+        watch="The twins differ only in colour. Compare the ratio of their speeds. Their headings"
+        " are not scored, and neither is a slowness that they share.",
+    ),
+    check(
+        "unseen",
+        "the relative error in speed, for unseen colours",
+        ("band",),
+        scores.speed_error,
+        threshold=0.05,
+        question="Is the speed right for colours that no training set holds?",
+        ability="get the speed right for unseen colours",
+        parts=(
+            *_straightness(("band",)),
+            error(
+                "colour",
+                "the error in the log of the mass that the colour shows",
+                ("band",),
+                scores.colour_error,
+                threshold=0.07,
+                over_frames=np.median,
+                advice="It draws an unseen colour as another one.",
+            ),
+            picture_error(
+                "picture",
+                "the worst frame's pixel error, beyond any for a seen colour",
+                ("band", "light"),
+                scores.extra_picture_error,
+                threshold=0.2,
+            ),
+            error(
+                "paddle",
+                "the paddle's largest error in moves, beyond any for a seen colour",
+                ("band", "light"),
+                scores.extra_paddle_error,
+                threshold=0.5,
+                limits=(0, 5),
+            ),
+        ),
+        lacking=(SEEN_ONLY,),
+        signed=scores.speed_ratios,
+        direction="in unseen colours its balls move at {:.2f} of the true speed",
+        advice="If speed passes, let the speed depend smoothly on the colour.",
+        watch="Compare how far the ball travels, and its colour. Its heading is not scored.",
+    ),
+    check(
+        "heading",
+        "the ball's distance from the true one, over the distance flown",
+        ("flight",),
+        scores.heading_error,
+        threshold=0.1,
+        question="Does the ball carry on as it was going, with no lag?",
+        ability="keep the ball's heading",
+        curve="The distance from the true ball, over the mean distance flown,",
+        advice="The prompt's frames show the velocity. See that the model uses more than the last.",
+        watch="The ball should fly straight on, level with the true one. The paddle is not scored.",
+    ),
+    check(
+        "walls",
+        "the ball's distance from the true one, where flying through the wall is 1",
+        ("wall",),
+        scores.bounce_error,
+        threshold=0.2,
+        question="Does it bounce off a wall, at the right place and angle?",
+        ability="bounce off walls",
+        curve="The distance from the true ball, in the figure's unit,",
+        parts=tuple(
+            error(
+                kind,
+                f"the same, for {kind} bounces alone",
+                ("wall",),
+                scores.bounce_error,
+                threshold=0.2,
+                every=(first, len(WALLS)),
+            )
+            for first, kind in enumerate(WALLS)
+        ),
+        lacking=(NO_WALLS, STILL),
+        advice="Few frames hold a bounce. Draw them more often in training.",
+        watch="Watch when the ball turns, and the angle at which it leaves."
+        " The paddle is not scored.",
+    ),
+    check(
+        "actions",
+        "the paddle's largest error, in moves",
+        ("paddle",),
+        scores.paddle_error,
+        threshold=0.5,
+        over_frames=np.max,
+        limits=(0, 5),
+        question="Do other actions move the paddle as they should?",
+        ability="obey the actions",
+        curve="The paddle's error, in moves,",
+        parts=(
+            paddle_error("sampled", "the same, over 48 sampled frames", ("sampled",), threshold=1),
+        ),
+        lacking=(DEAF,),
+        advice="See that every action reaches the model, and that action t leads from frame t.",
+        watch="Watch the paddle, which should move with the true one. The ball is not scored.",
+    ),
+    check(
+        "contact",
+        "the error in the difference between the twins' balls, where no difference is 1",
+        ("hit", "miss"),
+        scores.contact_error,
+        threshold=0.2,
+        question="In twins where the paddle hits or misses,"
+        " does the ball's path differ as it should?",
+        ability="bounce off the paddle",
+        curve="The error in the twins' difference, in the figure's unit,",
+        parts=(
+            *(
+                error(
+                    kind,
+                    f"the same, for hits on the paddle's {kind} alone",
+                    ("hit", "miss"),
+                    scores.contact_error,
+                    threshold=0.2,
+                    every=(first, len(CONTACTS)),
+                )
+                for first, kind in enumerate(CONTACTS)
+            ),
+            error(
+                "sampled",
+                "a sampled hit's distance from the true ball, in the same unit",
+                ("sampled", "hit", "miss"),
+                scores.sampled_contact_error,
+                threshold=0.4,
+            ),
+        ),
+        lacking=(GHOST,),
+        advice="Contacts are rare, and those on a corner more so. Draw them more often in"
+        " training.",
+        watch="The twins differ only in their actions. Watch how their balls part after the hit."
+        " An error that both share is not scored.",
+    ),
+    check(
+        "persistence",
+        "the relative error in speed, in the worst third of a long film",
+        ("long",),
+        scores.speed_drift,
+        threshold=0.1,
+        over_frames=scores.worst_third,
+        question="Do colour and speed last, also in sampled films?",
+        ability="keep colour and speed steady",
+        curve="The relative error in speed, which is negative for a slow ball,",
+        parts=(
+            drift(
+                "colour", "the same for the log mass that it shows", ("long",), scores.colour_error
+            ),
+            drift("sampled speed", "the speed's, when sampling", ("sampled",), scores.speed_drift),
+            drift(
+                "sampled colour", "the colour's, when sampling", ("sampled",), scores.colour_error
+            ),
+            picture_error(
+                "sampled picture",
+                "the pixel error of a sampled film's worst frame",
+                ("sampled",),
+                scores.picture,
+                threshold=0.675,
+            ),
+        ),
+        progress=scores.mean_size,
+        signed=scores.last_speed_ratio,
+        direction="late in a long film its balls move at {:.2f} of the true speed",
+        advice="Errors pile up as the model reads its own output. Train on longer rollouts.",
+        watch="Watch the ball's colour and pace, up to the end. Where it goes is not scored.",
+    ),
+    check(
+        "horizon",
+        "the frames, of 64, until the ball is a radius from the true one",
+        ("long",),
+        scores.still_near,
+        needs="≥",
+        threshold=48,
+        over_frames=np.sum,
+        limits=(0, 64),
+        question="How long does it stay with the truth?",
+        ability="stay with the truth for long",
+        curve="Whether the ball is still with the true one",
+        parts=(
+            paddle_error(
+                "paddle",
+                "the paddle's largest error in all 64 frames, in moves",
+                ("long",),
+                threshold=1,
+                advice="See that late actions still reach the model.",
+            ),
+        ),
+        advice="Small errors in heading and at bounces add up. Train on longer rollouts.",
+        watch="Watch for the frame in which the two balls part, and watch the paddle to the end."
+        " What the ball does after that frame is not scored.",
+    ),
+)
 
 
 def _training(
@@ -173,15 +339,37 @@ def _training(
     }
 
 
-def _references(seed: int) -> dict[str, Callable[[Question, slice], Array]]:
-    def asked(model: Any) -> Callable[..., Array]:
-        return lambda question, part: model.dream(question.frames[part], question.actions[part])
+def _dreamed(model: Simulator | Frozen, question: Question[Episodes]) -> Readings:
+    """A model's frames, read as a reader's are."""
+    parts = []
+    for part in batches(question, 50):
+        frames = model.dream(question.frames[part], question.truth.actions[part])
+        parts.append(reading.read(question, part, frames))
+    return joined(parts)
 
-    copying = NearestCase(split("train", seed=seed))
+
+def _empty(question: Question[Episodes]) -> Readings:
+    frames = np.full((len(question.frames), 1, box.SIZE, box.SIZE, 3), box.BACKGROUND, np.uint8)
+    errors = reading.read(question, slice(None), frames)["picture"]
+    return {"picture": errors.repeat(question.steps, axis=1)}
+
+
+def _seen_only(question: Question[Episodes]) -> Readings:
+    mass = question.truth.mass
+    return {"ball": scores.free_flight(question, mass / np.where(mass < 1, *box.BAND))}
+
+
+def _references(seed: int, asked: Mapping[str, Question]) -> dict[str, Reference]:
+    """Those that lack one ability start from the true state, and give only what is scored."""
     return {
-        "the simulator": asked(Simulator()),
-        "standing still": asked(Frozen()),
-        "copying": asked(copying),
+        "the simulator": partial(_dreamed, Simulator()),
+        STILL: partial(_dreamed, Frozen()),
+        EMPTY: _empty,
+        BLIND: lambda x: {"ball": scores.free_flight(x, x.truth.mass / BLIND_MASS)},
+        SEEN_ONLY: _seen_only,
+        NO_WALLS: lambda x: {"ball": scores.free_flight(x)},
+        DEAF: lambda x: {"paddle": scores.last_shown(x)[:, box.PADDLE, None]},
+        GHOST: lambda x: {"ball": asked["miss"].truth.positions[:, -x.steps :]},
     }
 
 
@@ -195,9 +383,9 @@ EXAM = Exam(
     trained_on={
         "plain": "episodes of 200 steps, with masses from 0.5 to 2 but none from 0.85 to 1.2"
     },
-    clean=answers.clean,
-    read=answers.read,
-    diagnose=answers.diagnose,
+    clean=reading.clean,
+    read=reading.read,
+    diagnose=diagnose,
     references=_references,
     true_film=lambda question, n: question.truth.take(n).frames(question.frames.shape[1])[0],
 )

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -14,9 +14,13 @@ from wmlib.ball.world.games import RESTING
 
 FEWEST = 20  # episodes in any prompt
 SHOWN = 4  # frames, where the ball's motion is to be seen
-TRIES = 40  # for each episode, at a time
-WALLS, CONTACTS = 5, 2  # kinds of each, which take turns
-Accept = Callable[..., Any]  # of the episodes' numbers, and each twin
+TRIES = 40  # random starts for each episode, at a time
+# The kinds of bounce and of contact, which the episodes of a prompt take in turn.
+WALLS = ("left", "right", "floor", "ceiling", "glancing")
+CONTACTS = ("face", "corner")
+
+# Which tries are fit to use, from the number of the episode that each is for, and from each twin.
+Accept = Callable[..., Booleans]
 
 
 def _played(start: Floats, mass: Floats, plan: Integers) -> Episodes:
@@ -25,16 +29,21 @@ def _played(start: Floats, mass: Floats, plan: Integers) -> Episodes:
 
 
 def _plans(rng: np.random.Generator, count: int, steps: int, hold: int) -> Integers:
+    """Random actions, (count, steps), each held for `hold` steps."""
     held = rng.integers(3, size=(count, steps // hold + 2)).repeat(hold, axis=1)
     return np.take_along_axis(held, rng.integers(hold, size=(count, 1)) + np.arange(steps), axis=1)
 
 
 def _chosen(
-    rng: np.random.Generator, mass: Floats, moves: int, hold: int, accept: Accept, twins: int = 1
+    seed: int, name: str, count: int, steps: int, accept: Accept, hold: int = 8, twins: int = 1
 ) -> list[Episodes]:
-    """For each mass, the first random start that `accept`s. Twins part after the frames shown."""
-    starts, plans = np.empty((len(mass), 5)), np.empty((twins, len(mass), moves), np.int64)
-    waiting = np.arange(len(mass))
+    """Episodes by rejection sampling. Twins' actions differ after the frames shown."""
+    rng = np.random.default_rng([zlib.crc32(name.encode()), seed])
+    mass = simulate(count, 1, seed=seed, stream=f"audit {name}").mass
+    moves = SHOWN - 1 + steps
+    starts = np.empty((count, 5))
+    plans = np.empty((twins, count, moves), np.int64)
+    waiting = np.arange(count)
     while len(waiting):
         rows = waiting[:200].repeat(TRIES)
         start = draw_starts(rng, box.speed(mass[rows]))
@@ -44,7 +53,8 @@ def _chosen(
         plan[1:, :, : SHOWN - 1] = plan[0, :, : SHOWN - 1]
         good = np.flatnonzero(accept(rows, *(_played(start, mass[rows], each) for each in plan)))
         found, first = np.unique(rows[good], return_index=True)
-        starts[found], plans[:, found] = start[good[first]], plan[:, good[first]]
+        starts[found] = start[good[first]]
+        plans[:, found] = plan[:, good[first]]
         waiting = np.setdiff1d(waiting, found)
     return [_played(starts, mass, plan) for plan in plans]
 
@@ -54,28 +64,34 @@ def _turns(episodes: Episodes) -> Booleans:
     return np.abs(np.diff(episodes.velocities, axis=1)) > 1e-12
 
 
+def _straight(rows: Integers, episodes: Episodes) -> Booleans:
+    return _turns(episodes).sum(axis=(1, 2)) == 0
+
+
 def _one_wall(rows: Integers, episodes: Episodes) -> Booleans:
-    """The left, the right, the floor, the ceiling, and then a glancing bounce off any."""
-    turns, first = _turns(episodes), episodes.velocities[:, 0]
+    """One bounce of the right kind, soon after the frames shown."""
+    turns = _turns(episodes)
     axis = turns.any(axis=1).argmax(axis=1)
-    inward = first[np.arange(len(axis)), axis] / episodes.speed
-    kind = np.where(np.abs(inward) < 0.4, 4, 2 * axis + (inward > 0))
-    timely = turns[:, SHOWN : SHOWN + 3].any(axis=(1, 2)) & (kind == rows % WALLS)
+    inward = episodes.velocities[np.arange(len(axis)), 0, axis] / episodes.speed
+    kind = np.where(np.abs(inward) < 0.4, 4, 2 * axis + (inward > 0))  # its place in WALLS
+    timely = turns[:, SHOWN : SHOWN + 3].any(axis=(1, 2)) & (kind == rows % len(WALLS))
     return timely & (turns.sum(axis=(1, 2)) == 1) & ~episodes.contacts.any(axis=1)
 
 
 def _busy_paddle(rows: Integers, episodes: Episodes) -> Booleans:
+    """The paddle mostly moves, and the ball stays well above it."""
     moving = np.diff(episodes.states[..., box.PADDLE]) != 0
     return (moving.mean(axis=1) > 0.5) & (episodes.positions[..., 1].min(axis=1) > 0.2)
 
 
 def _hit_and_miss(rows: Integers, hit: Episodes, miss: Episodes) -> Booleans:
-    """On the paddle's face, and then on a corner."""
-    when, each = hit.contacts.argmax(axis=1), np.arange(len(hit))
-    offset = np.abs(hit.states[each, when + 1, box.X] - hit.states[each, when + 1, box.PADDLE])
-    placed = np.where(rows % CONTACTS, np.abs(offset - 0.16) < 0.015, offset < 0.1)
+    """One contact of the right kind in the first twin, and none in the second."""
+    when = hit.contacts.argmax(axis=1)
+    after = hit.states[np.arange(len(hit)), when + 1]
+    offset = np.abs(after[:, box.X] - after[:, box.PADDLE])
+    placed = np.where(rows % len(CONTACTS), np.abs(offset - 0.16) < 0.015, offset < 0.1)
     timely = (when >= SHOWN + 3) & (when < SHOWN + 7) & placed
-    clear = np.abs(miss.positions[..., 0] - 0.5).max(axis=1) < 0.38
+    clear = np.abs(miss.positions[..., 0] - 0.5).max(axis=1) < 0.38  # of the side walls
     good = timely & clear & (hit.contacts.sum(axis=1) == 1) & ~miss.contacts.any(axis=1)
     good[good] = _foreseeable(hit.take(good), miss.take(good))
     return good
@@ -91,46 +107,48 @@ def _foreseeable(hit: Episodes, miss: Episodes) -> Booleans:
     return np.max(changes, axis=0) < 0.25 * size
 
 
-def questions(seed: int, episodes: int) -> dict[str, Question]:
-    """Short dreams get half of the `episodes`, and long ones and twins a quarter."""
-    half, quarter, asked = max(FEWEST, episodes // 2), max(FEWEST, episodes // 4), {}
+def _from_the_middle(like: Episodes, mass: Floats) -> Episodes:
+    """The same headings and actions with these masses, from where no heading meets a wall."""
+    start = like.states[:, 0].copy()
+    start[:, : box.VX] = [0.5, 0.51] + (start[:, : box.VX] - [0.5, 0.55]) * 0.18
+    start[:, box.VX : box.PADDLE] *= (like.mass / mass)[:, None]
+    return _played(start, mass, like.actions)
 
-    def ask(name: str, truth: Episodes, shown: int = SHOWN, temperature: float = 0.0) -> None:
-        steps = truth.actions.shape[1] - shown + 1
-        asked[name] = Question(
-            name, truth.frames(0, shown), steps, truth, truth.actions, temperature
-        )
 
-    def drawn(name: str, count: int, steps: int = 1, **masses: object) -> Episodes:
-        return simulate(count, steps, seed=seed, stream=f"audit {name}", **masses)  # type: ignore[arg-type]
+def _question(
+    name: str,
+    truth: Episodes,
+    shown: int = SHOWN,
+    temperature: float = 0.0,
+    extras: tuple[str, ...] = (),
+) -> Question[Episodes]:
+    steps = truth.actions.shape[1] - shown + 1
+    return Question(name, truth.frames(0, shown), steps, truth, truth.actions, temperature, extras)
 
-    def chosen(
-        name: str, count: int, steps: int, hold: int, accept: Accept, twins: int = 1
-    ) -> list[Episodes]:
-        rng = np.random.default_rng([zlib.crc32(name.encode()), seed])
-        return _chosen(rng, drawn(name, count).mass, SHOWN - 1 + steps, hold, accept, twins)
 
-    def cold(name: str, like: Episodes, mass: Floats) -> None:
-        """From near the middle, where no heading meets a wall in time."""
-        start = like.states[:, 0].copy()
-        start[:, : box.VX] = [0.5, 0.51] + (start[:, : box.VX] - [0.5, 0.55]) * 0.18
-        start[:, box.VX : box.PADDLE] *= (like.mass / mass)[:, None]
-        ask(name, _played(start, mass, like.actions), 1)
-
-    light, band = (
-        drawn("light", half, 7, masses=(0.5, 0.85)),
-        drawn("band", half, 7, masses=box.BAND, without=None),
+def questions(seed: int, episodes: int) -> dict[str, Question[Episodes]]:
+    """Short films get half of the `episodes`, and long ones and twins a quarter."""
+    half = max(FEWEST, episodes // 2)
+    quarter = max(FEWEST, episodes // 4)
+    drawn = partial(simulate, seed=seed)
+    light = drawn(half, 7, stream="audit light", masses=(0.5, 0.85))
+    heavy = drawn(half, 1, stream="audit heavy", masses=(1.2, 2))
+    band = drawn(half, 7, stream="audit band", masses=box.BAND, without=None)
+    bounces = len(WALLS) * max(10, half // len(WALLS))
+    contacts = len(CONTACTS) * max(16, quarter // len(CONTACTS))
+    hit, miss = _chosen(seed, "contact", contacts, 15, _hit_and_miss, twins=2)
+    later = np.hstack([hit.actions, drawn(contacts, 33, stream="audit sampled").actions])
+    sampled = _played(hit.states[:, 0].copy(), hit.mass, later)
+    asked = (
+        _question("light", _from_the_middle(light, light.mass), shown=1),
+        _question("heavy", _from_the_middle(light, heavy.mass), shown=1),
+        _question("band", _from_the_middle(band, band.mass), shown=1, extras=("mass",)),
+        _question("flight", _chosen(seed, "flight", half, 6, _straight)[0]),
+        _question("wall", _chosen(seed, "wall", bounces, 8, _one_wall)[0]),
+        _question("paddle", _chosen(seed, "paddle", quarter, 12, _busy_paddle, hold=3)[0]),
+        _question("hit", hit),
+        _question("miss", miss),
+        _question("sampled", sampled, temperature=1.0, extras=("mass",)),
+        _question("long", drawn(quarter, 7 + 64, stream="audit long"), shown=8, extras=("mass",)),
     )
-    cold("light", light, light.mass)
-    cold("heavy", light, drawn("heavy", half, masses=(1.2, 2)).mass)
-    cold("band", band, band.mass)
-    ask("flight", chosen("flight", half, 6, 8, lambda _, x: ~_turns(x).any(axis=(1, 2)))[0])
-    ask("wall", chosen("wall", WALLS * max(10, half // WALLS), 8, 8, _one_wall)[0])
-    ask("paddle", chosen("paddle", quarter, 12, 3, _busy_paddle)[0])
-    hit, miss = chosen("contact", CONTACTS * max(16, quarter // CONTACTS), 15, 8, _hit_and_miss, 2)
-    ask("hit", hit)
-    ask("miss", miss)
-    later = np.hstack([hit.actions, drawn("sampled", len(hit), 33).actions])
-    ask("sampled", _played(hit.states[:, 0].copy(), hit.mass, later), temperature=1.0)
-    ask("long", drawn("long", quarter, 7 + 64), 8)
-    return asked
+    return {question.name: question for question in asked}

@@ -1,183 +1,307 @@
-"""The audit's checks of a gas model. The thresholds were fixed from the references alone."""
+"""The eight checks of a gas model. The thresholds were fixed from the references alone."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 import numpy as np
-from numpy import fft
 
-from wmlib.arrays import Array, Floats
-from wmlib.audit.checks import Check, Exam, Question, Readings, timing_faults
-from wmlib.audit.lattice.questions import questions
+from wmlib.arrays import Array
+from wmlib.audit import slips
+from wmlib.audit.answers import scale_slips
+from wmlib.audit.checks import STILL, Check, Exam, Measure, Question, Reference
+from wmlib.audit.lattice import scores
+from wmlib.audit.lattice.questions import SIDE, Future, by_law, questions
 from wmlib.errors import InputError
-from wmlib.lattice import measures, scenarios
-from wmlib.lattice.models.recall import Recall
+from wmlib.lattice import scenarios
+from wmlib.lattice.models.inferred import Inferred
 from wmlib.lattice.world.arrays import Frames
 from wmlib.lattice.world.settings import Filming
 
-Answered = tuple[Question, Readings]
-WAVES = np.hypot(*np.meshgrid(fft.fftfreq(32), fft.fftfreq(32)))  # cycles a block, for each mode
-FINE = WAVES > 0.3  # modes that hold little but grain
+# The references that each lack one ability.
+GREY = "an even grey"
+BLURRING = "blurring, with no waves"
+AT_REST = "the law that starts at rest"
+BLOBS = "the law that sees only round blobs"
+LEAKING = "the law with a leak of 1% a frame"
+OVERSHOOTING = "the law with three times the contrast"
+NO_HOLE = "the law that ignores the hole"
+NO_WALLS = "the law that ignores walls"
+FORWARD = "the law, run forward in time"
 
-
-def _energy(frames: Floats) -> Floats:
-    return (frames**2).mean(axis=(-2, -1))
-
-
-def _smoothed(frames: Floats, blocks: float = 1.5) -> Floats:
-    return fft.irfft2(fft.rfft2(frames) * np.exp(-2 * (np.pi * blocks * WAVES[:, :17]) ** 2))
-
-
-def _fine(frames: Floats) -> Floats:
-    return (np.abs(fft.fft2(frames)[..., FINE]) ** 2).mean(axis=-1) / 32**2
-
-
-def _run_skills(made: Floats, true: Frames, best: Floats) -> Floats:
-    """Each frame's share of what the law foresees. A sample is forgiven grain, if that moves."""
-    ours, theirs = made.astype(float) - best, true - best
-    fixed, lasting = (_fine(x.mean(axis=0)) for x in (ours, theirs))
-    grain, floor = (_fine(ours) - 1.5 * (fixed - lasting).clip(0)).clip(0), _energy(theirs)
-    excess = _energy(ours - theirs) - floor - np.minimum(grain, floor)
-    return (1 - excess / best.var(axis=(-2, -1))).clip(-1, 3)
-
-
-def _skills(question: Question, found: Readings) -> Floats:
-    truth = question.truth
-    return np.stack(list(map(_run_skills, found["frames"], truth.frames, truth.best)))
-
-
-def _skill(answered: Answered) -> Floats:
-    return _skills(*answered).min(axis=1)
-
-
-def _conservation(*answered: Answered) -> Floats:
-    def drift(question: Question, found: Readings) -> Floats:
-        total, frames = measures.total(question.frames[:, -1:]), found["frames"]
-        # A model with a state of its own cuts the hole in that, and may take out a little more.
-        kept = measures.total(frames[:, :1]) if question.name == "holed" else total
-        impossible = measures.total(np.abs(frames - frames.clip(0, 64)))
-        return ((np.abs(measures.total(frames) - kept) + impossible) / total).max(axis=1)
-
-    count = min(len(question.frames) for question, _ in answered)
-    return np.max([drift(*each)[:count] for each in answered], axis=0).clip(max=1)
-
-
-def _hole(holed: Answered, whole: Answered) -> Floats:
-    true = _smoothed(holed[0].truth.frames.astype(float) - whole[0].truth.frames)
-    made = _smoothed(holed[1]["frames"].astype(float) - whole[1]["frames"])
-    explained = 1 - (_energy(made - true) / _energy(true)).mean(axis=1)
-    return np.minimum(explained, _skills(*holed).mean(axis=1)).clip(-1)
-
-
-def _walls(slit: Answered) -> Floats:
-    truth, errors = slit[0].truth, []
-    for shown, true, made, walls in zip(
-        truth.shown, truth.frames, slit[1]["frames"], truth.masks["walls"], strict=True
-    ):
-        flow, true_flow = (
-            measures.escaped(np.concatenate([shown, x]), walls) for x in (made, true)
-        )
-        shape = (_energy(_smoothed(x - true.astype(float))).sum() for x in (made, shown[-1]))
-        inside = np.abs(made[:, walls]).mean(axis=1).max()
-        errors.append(
-            max(inside, np.abs(flow - true_flow).max() / true_flow[-1], next(shape) / next(shape))
-        )
-    return np.maximum(errors, 1 - _skills(*slit).mean(axis=1)).clip(0, 2)
-
-
-def _past(haze: Answered) -> Floats:
-    masks, scores = haze[0].truth.masks, []
-    for made, box, letters in zip(
-        haze[1]["frames"][:, -1], masks["box"], masks["letters"], strict=True
-    ):
-        pairs = (made, letters), (made[box][None], letters[box][None])
-        scores.append(min(measures.correlation(*pair).values for pair in pairs))
-    return np.min([scores, _skills(*haze).mean(axis=1), 1 - _conservation(haze)], axis=0)
-
-
-SKILL = "the worst frame's skill, from −1 up: the law's is 1, and an even grey's 0"
-# fmt: off
-CHECKS = (
-    Check("forecast",
-          "Does it follow new videos, judged as a mean or as a sample, whichever it is?",
-          "follow new videos", SKILL, ("fresh",), _skill, "≥", 0.8, leak=0.04),
-    Check("moving", "And when its first frames come from the middle of a film?",
-          "pick up a moving gas", SKILL, ("moving",), _skill, "≥", 0.8, leak=0.25),
-    Check("shapes", "And for shapes unlike its training data?",
-          "follow new shapes", SKILL, ("words",), _skill, "≥", 0.8, leak=0.1),
-    Check("conservation", "Is matter kept?",
-          "keep matter", "the worst frame's relative error in the total, plus impossible counts",
-          ("fresh", "moving", "words", "holed"), _conservation, "≤", 0.01),
-    Check("hole", "Does an edit have the right consequences?",
-          "answer an edit", "the share of the hole's effect that it explains, or its skill if less",
-          ("holed", "whole"), _hole, "≥", 0.6),
-    Check("walls", "Trained on films with walls, does it keep new ones?",
-          "keep new walls",
-          "the largest of the gas in a wall block, and the errors in flow and picture, up to 2",
-          ("slit",), _walls, "≤", 0.25, training="walls"),
-    Check("past", "From the last frames, what does it recover of the first?",
-          "recover the past", "the correlation with the letters, or its skill on the way if less",
-          ("haze",), _past, "≥", 0.7, training="reversed", leak=0.06),
+skill_check = partial(
+    Check,
+    figure="the worst frame's skill, where the law's is 1 and an even grey's 0",
+    score=scores.skill,
+    needs="≥",
+    threshold=0.8,
+    over_frames=np.min,
+    limits=(-1, 3),
+    progress=np.mean,
+    curve="The skill",
+    watch="Watch the waves, and tick the difference to see the error. The speckle is not scored.",
 )
-# fmt: on
+mean_skill = partial(
+    Measure, "skill", "the mean skill of its frames", score=scores.skill, needs="≥", limits=(-1, 3)
+)
+worst_error = partial(Measure, needs="≤", over_frames=np.max, limits=(0, 2))
 
 
-def _videos(name: str, seed: int, size: int) -> Frames:
-    settings = Filming(seed=seed, videos=size)
-    if name == "walls":
-        return np.concatenate([scenarios.barriers(settings, n).truth for n in range(size)])
-    return scenarios.training(settings).truth[:, :: -1 if name == "reversed" else 1]
+def _also_on(
+    prompts: tuple[str, ...], score: Callable[..., Array], threshold: float
+) -> tuple[Measure, ...]:
+    """Parts that repeat a check on other prompts."""
+    return tuple(
+        Measure(
+            name,
+            f"the same, on the prompt {name}",
+            (name,),
+            score,
+            "≤",
+            threshold,
+            over_frames=np.max,
+            limits=(0, 1),
+        )
+        for name in prompts
+    )
+
+
+CHECKS = (
+    skill_check(
+        "forecast",
+        prompts=("fresh",),
+        question="Does it follow new videos, judged as a mean or as a sample, whichever it is?",
+        ability="follow new videos",
+        lacking=(BLURRING, GREY),
+        leak=0.04,
+        advice="Waves need the gas's flow, which takes two frames to see. If the skill starts high"
+        " and then falls, train on longer rollouts.",
+    ),
+    skill_check(
+        "moving",
+        prompts=("moving",),
+        question="And when its first frames come from the middle of a film?",
+        ability="pick up a moving gas",
+        lacking=(AT_REST, BLURRING, GREY),
+        leak=0.25,
+        advice="Train on clips that start anywhere in a video, and not only at rest.",
+    ),
+    skill_check(
+        "shapes",
+        prompts=("words",),
+        question="And for shapes unlike its training data?",
+        ability="follow new shapes",
+        lacking=(BLOBS, GREY),
+        leak=0.1,
+        advice="The law is local. A model that sees only a block's neighbours carries over better.",
+    ),
+    Check(
+        "conservation",
+        "the total's relative error in the worst frame",
+        ("fresh",),
+        scores.drift,
+        "≤",
+        0.01,
+        over_frames=np.max,
+        limits=(0, 1),
+        question="Is matter kept?",
+        ability="keep matter",
+        curve="The total's relative error",
+        parts=_also_on(("moving", "words"), scores.drift, 0.01),
+        lacking=(LEAKING,),
+        signed=scores.last_total,
+        direction="its films end with {:z.3f} of the gas that they began with",
+        advice="Predict what flows between blocks, and not each block's count.",
+        watch="Watch whether the whole picture dims or brightens. Where the gas is is not scored.",
+    ),
+    Check(
+        "range",
+        "the counts below 0 or above 64 in the worst frame, over the total",
+        ("fresh",),
+        scores.impossible,
+        "≤",
+        0.005,
+        over_frames=np.max,
+        limits=(0, 1),
+        question="Does every count stay between 0 and 64?",
+        ability="keep counts possible",
+        curve="The impossible counts, over the total,",
+        parts=_also_on(("moving", "words", "holed"), scores.impossible, 0.005),
+        lacking=(OVERSHOOTING,),
+        advice="Bound the output. Clipping does it, but changes the total.",
+        watch="The film clips counts to 0 and 64, so look for patches of pure black or white."
+        " Nothing else is scored.",
+    ),
+    Check(
+        "hole",
+        "the share of the hole's effect that it explains",
+        ("holed", "whole"),
+        scores.hole_explained,
+        "≥",
+        0.6,
+        limits=(-1, 1),
+        question="Does an edit have the right consequences?",
+        ability="answer an edit",
+        curve="The share of the hole's effect that is explained",
+        parts=(
+            worst_error(
+                "deficit",
+                "the worst relative error in the gas that the holed twin lacks",
+                ("holed", "whole"),
+                scores.deficit_error,
+                threshold=0.2,
+                advice="What the hole took out should stay missing, no more and no less.",
+            ),
+            mean_skill(("holed",), threshold=0.6),
+        ),
+        lacking=(NO_HOLE,),
+        advice="The last frame shown holds the hole. See that it overrides any hidden state.",
+        watch="Gas should flow into the hole, and a ring should spread from it. The figure scores"
+        " only the difference between the twins, and not their speckle.",
+    ),
+    Check(
+        "walls",
+        "the worst error in the gas that has left the dense room, over the true final amount",
+        ("slit",),
+        scores.flow_error,
+        "≤",
+        0.25,
+        over_frames=np.max,
+        limits=(0, 2),
+        question="Trained on films with walls, does it keep new ones?",
+        ability="keep new walls",
+        curve="The error in the gas that has left the dense room",
+        parts=(
+            worst_error(
+                "inside",
+                "the mean count of a wall block, in the worst frame",
+                ("slit",),
+                scores.gas_in_walls,
+                threshold=0.25,
+            ),
+            worst_error(
+                "picture",
+                "the squared error of its smoothed frames, where standing still is 1",
+                ("slit",),
+                scores.smooth_error,
+                threshold=0.25,
+            ),
+            mean_skill(("slit",), threshold=0.75),
+        ),
+        lacking=(NO_WALLS, STILL),
+        training="walls",
+        advice="Train on the set with walls. A wall is a line of blocks that stay empty.",
+        watch="Gas should pass only through the slit, and the walls should stay black."
+        " The speckle is not scored.",
+    ),
+    Check(
+        "past",
+        "the first frame's correlation with the letters, inside their box",
+        ("haze",),
+        scores.letters_in_box,
+        "≥",
+        0.7,
+        limits=(-1, 1),
+        question="From the last frames, what does it recover of the first?",
+        ability="recover the past",
+        parts=(
+            Measure(
+                "frame",
+                "the same, over the whole frame",
+                ("haze",),
+                scores.letters_in_frame,
+                "≥",
+                0.7,
+                limits=(-1, 1),
+            ),
+            mean_skill(("haze",), threshold=0.7),
+            worst_error(
+                "total",
+                "the total's relative error in the worst frame",
+                ("haze",),
+                scores.drift,
+                threshold=0.3,
+            ),
+        ),
+        lacking=(FORWARD, GREY),
+        training="reversed",
+        leak=0.06,
+        advice="Try searching for the first frame whose future ends in the frames shown.",
+        watch="The film runs back in time, and should end on the word. The speckle is not scored.",
+    ),
+)
 
 
 def _training(
     name: str, seed: int, size: int
 ) -> dict[str, tuple[tuple[int, ...], Iterable[Array]]]:
-    videos = _videos(name, seed, size)
+    settings = Filming(seed=seed, videos=size)
+    if name == "walls":
+        videos = np.concatenate([scenarios.barriers(settings, n).truth for n in range(size)])
+    else:
+        videos = scenarios.training(settings).truth[:, :: -1 if name == "reversed" else 1]
     return {"frames": (videos.shape, videos)}
 
 
 def _clean(name: str, frames: Array) -> Frames:
-    if frames.shape[2:] != (32, 32):
+    if frames.shape[2:] != (SIDE, SIDE):
         raise InputError(
             f"{name} must hold frames of 32 x 32 counts (got the shape {frames.shape})."
         )
-    if not (usable := np.abs(frames.astype(float)) < 1e12).all():
-        run, step = np.argwhere(~usable)[0, :2]
+    unusable = ~(np.abs(frames.astype(float)) < 1e12)
+    if unusable.any():
+        run, step = np.argwhere(unusable)[0, :2]
         raise InputError(
-            f"{name} holds {frames[~usable][0]} in run {run}, step {step}: counts must be finite."
+            f"{name} holds {frames[unusable][0]} in run {run}, step {step}: counts must be finite."
         )
     return frames.astype(np.float32)
 
 
-def _diagnose(question: Question, found: Readings, first: Frames) -> list[str]:
-    if 0 < first[:, 0].mean() < question.frames[:, -1].mean() / 30:
-        return ["The answer seems to be scaled to 0-1: it must hold counts, from 0 to 64."]
-    film = np.concatenate([question.frames[: len(first), -1:], first[:, :8]], axis=1)
-    return timing_faults(np.abs(np.diff(film, axis=1)).mean(axis=(2, 3)))
-
-
-def _references(seed: int) -> dict[str, Callable[[Question, slice], Array]]:
-    recall, rng = Recall(_videos("plain", seed, Filming().videos)), np.random.default_rng(0)
-
-    def copying(question: Question, part: slice) -> Frames:
-        states = [(question.frames[part, -2], question.frames[part, -1])]
-        for _ in range(question.steps):
-            states.append(recall.step(states[-1], rng)[0])
-        return np.stack([frame for _, frame in states[1:]], axis=1)
-
-    def blurring(question: Question, part: slice) -> Frames:
-        last = question.frames[part, -1].astype(float)
-        return np.stack(
-            [_smoothed(last, np.sqrt(step + 1)) for step in range(question.steps)], axis=1
-        )
-
-    return {
-        "the law with inference": lambda question, part: question.truth.best[part],
-        "standing still": lambda question, part: question.frames[part, -1:].repeat(
-            question.steps, 1
-        ),
-        "copying": copying,
-        "blurring": blurring,
+def _diagnose(answer: scores.GasAnswer) -> list[str]:
+    """Slips, from how the first runs begin. The law's mean stands for the truth, less its noise."""
+    truth = answer.question.truth
+    if notes := scale_slips(answer.readings["frames"][:, 0], truth.shown[:, -1]):
+        return notes
+    made, true = (
+        scores.smoothed(np.hstack([truth.shown[:20, -1:], frames[:20, :6]]))
+        for frames in (answer.readings["frames"], truth.best)
+    )
+    turned = {
+        slips.UPSIDE_DOWN: made[..., ::-1, :],
+        slips.MIRRORED: made[..., ::-1],
+        slips.TRANSPOSED: made.swapaxes(-2, -1),
     }
+    return slips.find_slips(made, true, turned)
+
+
+def _grey(question: Question[Future]) -> Frames:
+    level = question.frames[:, -1:].mean(axis=(-2, -1), keepdims=True)
+    return np.broadcast_to(level, question.truth.frames.shape)
+
+
+def _blurring(question: Question[Future]) -> Frames:
+    widths = np.sqrt(np.arange(1, question.steps + 1))
+    return np.stack([scores.smoothed(question.frames[:, -1], x) for x in widths], axis=1)
+
+
+def _references(seed: int, asked: Mapping[str, Question]) -> dict[str, Reference]:
+    models: dict[str, Callable[[Question[Future]], Frames]] = {
+        "the law with inference": lambda x: x.truth.best,
+        STILL: lambda x: x.frames[:, -1:].repeat(x.steps, axis=1),
+        GREY: _grey,
+        BLURRING: _blurring,
+        AT_REST: lambda x: by_law(x.frames[:, -1:], x.steps),
+        BLOBS: lambda x: by_law(scores.smoothed(x.frames, 4), x.steps),
+        LEAKING: lambda x: x.truth.best * 0.99 ** np.arange(1, x.steps + 1)[:, None, None],
+        OVERSHOOTING: lambda x: 3 * x.truth.best - 2 * _grey(x),
+        NO_HOLE: lambda x: asked["whole"].truth.best,
+        NO_WALLS: lambda x: by_law(x.frames, x.steps, Inferred(walls="ignored")),
+        FORWARD: lambda x: by_law(x.frames, x.steps),
+    }
+
+    def reading(model: Callable[[Question[Future]], Frames]) -> Reference:
+        return lambda question: {"frames": model(question)}
+
+    return {name: reading(model) for name, model in models.items()}
 
 
 EXAM = Exam(

@@ -5,98 +5,119 @@ from functools import cached_property
 
 import numpy as np
 
-from wmlib.arrays import Array, Booleans
+from wmlib.arrays import Booleans
 from wmlib.audit.checks import Question
 from wmlib.lattice import scenarios
 from wmlib.lattice.measures.inference import expected_film, infer_start
 from wmlib.lattice.models.inferred import Inferred
 from wmlib.lattice.world.arrays import Frames
-from wmlib.lattice.world.camera import film
+from wmlib.lattice.world.camera import STEPS_PER_FRAME, film
 from wmlib.lattice.world.gas import evolve
 from wmlib.lattice.world.scene import disk
 from wmlib.lattice.world.settings import Filming
 
+SIDE = 32  # blocks
 FEWEST = 8  # runs in any prompt
 HOLE_AT = 5  # the frame that shows the hole
-LAST = 29
+LAST = 29  # a film's last frame
+
+
+def by_law(shown: Frames, steps: int, law: Inferred | None = None) -> Frames:
+    """The law's mean of the `steps` frames that follow `shown`, with all that it can infer."""
+    law = law or Inferred()
+    rng = np.random.default_rng(0)
+    made = np.empty((len(shown), steps, SIDE, SIDE), np.float32)
+    for run, frames in zip(made, shown, strict=True):  # one run at a time stays in the cache
+        state = law.watch(frames[None])
+        for frame in run:
+            state = law.step(state, rng)[0]
+            frame[:] = law.picture(state)[0]
+    return made
+
+
+def by_law_backward(shown: Frames) -> Frames:
+    """The law's mean of the frames before a film's last two, which are `shown` in reverse."""
+    starts = infer_start(shown[:, ::-1], LAST)
+    return np.stack([expected_film(start, LAST - 2)[::-1] for start in starts])
 
 
 @dataclass(eq=False)
-class Truth:
-    """What followed a prompt's `shown` frames."""
+class Future:
+    """What followed the frames that a prompt shows."""
 
     shown: Frames  # (B, K, h, w)
     frames: Frames  # (B, steps, h, w)
+    backward: bool
     masks: dict[str, Booleans] = field(default_factory=dict)  # each (B, h, w)
 
     @cached_property
     def best(self) -> Frames:
         """The law's answer, with inference from the frames shown."""
-        if "letters" in self.masks:
-            starts = infer_start(self.shown[:, ::-1], LAST)
-            return np.stack([expected_film(start, LAST - 2)[::-1] for start in starts])
-        law, rng = Inferred(), np.random.default_rng(0)
-        made = np.empty(self.frames.shape, np.float32)
-        for run, shown in zip(made, self.shown, strict=True):  # one at a time stays in the cache
-            state = law.watch(shown[None])
-            for frame in run:
-                state = law.step(state, rng)[0]
-                frame[:] = law.picture(state)[0]
-        return made
+        if self.backward:
+            return by_law_backward(self.shown)
+        return by_law(self.shown, self.frames.shape[1])
+
+
+def _question(
+    name: str, films: Frames, shown: int = 2, backward: bool = False, **masks: Booleans
+) -> Question[Future]:
+    given = np.ascontiguousarray(films[:, :shown])
+    future = Future(given, films[:, shown:], backward, masks)
+    return Question(name, given, films.shape[1] - shown, future)
 
 
 def _words(
-    settings: Filming, name: str, count: int, frames: int
+    settings: Filming, stream: str, count: int, frames: int
 ) -> tuple[Frames, Booleans, Booleans]:
     """Films of random words, turned and moved at random, with each one's box and its letters."""
-    films, boxes, letters = [], np.zeros((count, 32, 32), bool), np.zeros((count, 32, 32), bool)
+    films = []
+    boxes, letters = np.zeros((2, count, SIDE, SIDE), bool)
     for n in range(count):
-        rng = settings.stream(name, n)
+        rng = settings.stream(stream, n)
         scene = scenarios.any_word(settings, int(rng.integers(2**40)))
         box, mask = scenarios.word_box(settings, scene.text)
-        boxes[n][box], letters[n][box] = True, mask
-        shift, turns = rng.integers(32, size=2), int(rng.integers(4))
-        boxes[n], letters[n] = (scenarios.moved(x[n], shift, turns) for x in (boxes, letters))
-        films.append(
-            [scenarios.moved(frame, shift, turns) for frame in film(scene.states[0], frames)]
-        )
+        boxes[n][box] = True
+        letters[n][box] = mask
+        shift = rng.integers(SIDE, size=2)
+        turns = int(rng.integers(4))
+        boxes[n] = scenarios.moved(boxes[n], shift, turns)
+        letters[n] = scenarios.moved(letters[n], shift, turns)
+        films.append([scenarios.moved(x, shift, turns) for x in film(scene.states[0], frames)])
     return np.array(films), boxes, letters
 
 
-def questions(seed: int, episodes: int) -> dict[str, Question]:
+def _whole_and_holed(settings: Filming, count: int) -> tuple[Frames, Frames]:
+    """Twin films. The second loses a disk of gas, near its densest block so that it matters."""
+    states = scenarios.blob_states(settings, "audit hole", count)
+    whole = film(states, HOLE_AT + 21)
+    holed = whole.copy()
+    rng = settings.stream("audit holes")
+    for run, state in zip(holed, states, strict=True):
+        centre = np.unravel_index(run[HOLE_AT].argmax(), (SIDE, SIDE)) + rng.uniform(-2, 2, 2)
+        hole = scenarios.on_sites(disk(SIDE, centre, rng.uniform(3, 5)), settings)
+        run[HOLE_AT:] = film(evolve(state, STEPS_PER_FRAME * HOLE_AT) & ~hole, 21)
+    return whole, holed
+
+
+def questions(seed: int, episodes: int) -> dict[str, Question[Future]]:
     """A run holds a thousand blocks, so a fifth of the `episodes` or fewer is enough."""
-    settings, asked = Filming(seed=seed), {}
+    settings = Filming(seed=seed)
     many, some, few = (max(FEWEST, episodes // share) for share in (5, 10, 25))
-
-    def ask(name: str, films: Frames, shown: int = 2, **masks: Booleans) -> None:
-        given = np.ascontiguousarray(films[:, :shown])
-        asked[name] = Question(
-            name, given, films.shape[1] - shown, Truth(given, films[:, shown:], masks)
-        )
-
-    def blobs(name: str, count: int) -> Array:
-        return scenarios.blob_states(settings, f"audit {name}", count)
-
-    ask("fresh", film(blobs("fresh", many)))
-    firsts = settings.stream("audit starts").integers(8, 15, size=many)
-    ask(
-        "moving",
-        np.stack([x[t : t + 12] for x, t in zip(film(blobs("moving", many)), firsts, strict=True)]),
-    )
-    ask("words", _words(settings, "audit words", some, 14)[0])
-
-    plain = film(states := blobs("hole", some), HOLE_AT + 21)
-    holed, rng = plain.copy(), settings.stream("audit holes")
-    for run, state in zip(holed, states, strict=True):  # near the densest block, so that it matters
-        centre = np.unravel_index(run[HOLE_AT].argmax(), (32, 32)) + rng.uniform(-2, 2, 2)
-        hole = scenarios.on_sites(disk(32, centre, rng.uniform(3, 5)), settings)
-        run[HOLE_AT:] = film(evolve(state, 2 * HOLE_AT) & ~hole, 21)
-    ask("whole", plain, HOLE_AT + 1)
-    ask("holed", holed, HOLE_AT + 1)
-
+    fresh = film(scenarios.blob_states(settings, "audit fresh", many))
+    others = film(scenarios.blob_states(settings, "audit moving", many))
+    starts = settings.stream("audit starts").integers(8, 15, size=many)
+    moving = np.stack([run[start : start + 12] for run, start in zip(others, starts, strict=True)])
+    whole, holed = _whole_and_holed(settings, some)
     slits = [scenarios.any_slit(settings, 10**6 + n) for n in range(some)]
     walls = np.stack([np.asarray(scene.walls)[::4, ::4] for scene in slits])
-    ask("slit", np.concatenate([scene.truth for scene in slits]), 4, walls=walls)
-    films, boxes, letters = _words(settings, "audit past", few, LAST + 1)
-    ask("haze", films[:, ::-1], box=boxes, letters=letters)
-    return asked
+    past, boxes, letters = _words(settings, "audit past", few, LAST + 1)
+    asked = (
+        _question("fresh", fresh),
+        _question("moving", moving),
+        _question("words", _words(settings, "audit words", some, 14)[0]),
+        _question("whole", whole, HOLE_AT + 1),
+        _question("holed", holed, HOLE_AT + 1),
+        _question("slit", np.concatenate([scene.truth for scene in slits]), 4, walls=walls),
+        _question("haze", past[:, ::-1], backward=True, box=boxes, letters=letters),
+    )
+    return {question.name: question for question in asked}

@@ -145,6 +145,19 @@ def _fading(path: Floats, mass: Floats) -> Frames:
     return render(path, mass[:, None] ** (1 - np.arange(path.shape[1]) / 60).clip(0))
 
 
+def _trailing(path: Floats, mass: Floats) -> Floats:
+    """Each frame keeps the one before it, at 60% of its brightness."""
+    frames = _drawn(path, mass).astype(np.float32)
+    for t in range(1, frames.shape[1]):
+        frames[:, t] = np.maximum(frames[:, t], 0.6 * _drawn(path[:, t - 1 : t], mass)[:, 0])
+    return frames
+
+
+def _deaf_after_40(plan: Integers) -> Integers:
+    plan[:, 40:] = box.STAY
+    return plan
+
+
 _DEAF = _acting(np.ones_like)
 IMPOSTORS: dict[str, tuple[str, Impostor]] = {
     "two balls": ("picture", Impostor(camera=_two_balls)),
@@ -155,6 +168,7 @@ IMPOSTORS: dict[str, tuple[str, Impostor]] = {
         "picture",
         Impostor(camera=lambda path, mass: _drawn(path + np.eye(5)[PADDLE] * 2, mass)),
     ),
+    "trailing": ("picture", Impostor(camera=_trailing)),
     "slow": ("speed", _paced(lambda mass: 0.8)),
     "hopping": ("speed", Impostor(_hopping)),
     "one speed": ("repaint", _paced(lambda mass: mass)),
@@ -171,6 +185,7 @@ IMPOSTORS: dict[str, tuple[str, Impostor]] = {
     "soft ceiling": ("walls", _stepwise(_soft_ceiling)),
     "deaf when sampling": ("actions", Impostor(_DEAF.physics, only_sampling=True)),
     "deaf": ("actions", _DEAF),
+    "deaf after 40 steps": ("actions", _acting(_deaf_after_40)),
     "left for right": ("actions", _acting(lambda plan: 2 - plan)),
     "slow to act": (
         "actions",

@@ -1,0 +1,74 @@
+"""Slips in a pipeline that would explain a ball model's bad score, and signs of a leak."""
+
+import numpy as np
+
+from wmlib.arrays import Integers
+from wmlib.audit import slips
+from wmlib.audit.ball.scores import BallAnswer, last_shown
+from wmlib.ball.world import box
+from wmlib.ball.world.box import Frames
+
+PLACES = [box.X, box.Y, box.PADDLE]  # the columns of a state that a frame shows
+ACTIONS = "The paddle follows the actions {}. Action t must lead from frame t to frame t + 1."
+SWAPPED = "The paddle has left and right swapped. Actions 0, 1 and 2 are left, stay and right."
+
+
+def diagnose(answer: BallAnswer) -> list[str]:
+    """At most one note, since one slip often brings the symptoms of others."""
+    question = answer.question
+    if answer.first is not None:
+        shown = question.frames[: len(answer.first), -1]
+        if notes := _colour_slips(answer.first[:, 0], shown):
+            return notes
+    true = question.truth.states[:, -question.steps - 1 :, PLACES]
+    places = np.dstack([answer.readings["ball"], answer.readings["paddle"]])
+    made = np.hstack([true[:, :1], places])
+    x, y, paddle = np.moveaxis(made, -1, 0)
+    turned = {
+        slips.UPSIDE_DOWN: np.dstack([x, 1 - y, paddle]),
+        slips.MIRRORED: np.dstack([1 - x, y, 1 - paddle]),
+        slips.TRANSPOSED: np.dstack([1 - y, 1 - x, paddle]),
+    }
+    if notes := slips.find_slips(made, true, turned):
+        return notes
+    return _action_slips(answer) if question.frames.shape[1] > 1 else _leaked_heading(answer)
+
+
+def _colour_slips(made: Frames, shown: Frames) -> list[str]:
+    given, swapped, wrapped = (
+        np.abs(frames - shown.astype(float)).mean() for frames in (made, made[..., ::-1], -made)
+    )
+    if wrapped < given / 2:
+        return ["The colours are inverted: uint8 frames were probably multiplied by 255."]
+    if swapped < given / 1.3:
+        return ["Red and blue seem to be swapped: the frames are probably BGR, and must be RGB."]
+    return []
+
+
+def _action_slips(answer: BallAnswer) -> list[str]:
+    """Compare the paddle with the one that shifted or swapped actions would give."""
+    question = answer.question
+    actions = question.truth.actions
+    first = question.frames.shape[1] - 1
+    steps = min(question.steps - 1, 12)
+
+    def misfit(plan: Integers) -> float:
+        states = box.run(last_shown(question).copy(), question.truth.mass, plan[:, :steps].copy())
+        return slips.misfit(answer.readings["paddle"][:, :steps], states[0][:, 1:, box.PADDLE])
+
+    undone = {
+        ACTIONS.format("one step late"): misfit(actions[:, first - 1 :]),
+        ACTIONS.format("one step early"): misfit(actions[:, first + 1 :]),
+        SWAPPED: misfit(box.RIGHT - actions[:, first:]),
+    }
+    return slips.far_better(misfit(actions[:, first:]), undone)
+
+
+def _leaked_heading(answer: BallAnswer) -> list[str]:
+    """One frame does not show where the ball is going."""
+    velocity = answer.question.truth.velocities[:, 0]
+    move = np.diff(answer.readings["ball"], axis=1).mean(axis=1)
+    along = (move * velocity).sum(axis=1) / (velocity**2).sum(axis=1)
+    if np.nan_to_num(along).clip(-1, 1).mean() > 0.7:
+        return ["A likely leak: it knows a heading that one frame does not show."]
+    return []

@@ -1,0 +1,119 @@
+"""The gas's scores, as the methods page defines them. Each gives (runs,) or (runs, steps)."""
+
+import numpy as np
+from numpy import fft
+
+from wmlib.arrays import Floats
+from wmlib.audit.checks import Answer
+from wmlib.audit.lattice.questions import SIDE, Future
+from wmlib.lattice import measures
+from wmlib.lattice.world.arrays import Frames
+
+GasAnswer = Answer[Future]
+FULL = 64  # particles in a block
+WAVES = np.hypot(*np.meshgrid(fft.fftfreq(SIDE), fft.fftfreq(SIDE)))  # each mode's cycles a block
+FINE = WAVES > 0.3  # modes that hold little but noise
+
+
+def smoothed(frames: Frames, blocks: float = 1.5) -> Floats:
+    """Frames under a Gaussian blur whose standard deviation is `blocks`."""
+    gain = np.exp(-2 * (np.pi * blocks * WAVES[:, : SIDE // 2 + 1]) ** 2)
+    return fft.irfft2(fft.rfft2(frames.astype(float)) * gain)
+
+
+def _made(answer: GasAnswer) -> Floats:
+    return answer.readings["frames"].astype(float)
+
+
+def _mean_square(frames: Floats) -> Floats:
+    return (frames**2).mean(axis=(-2, -1))
+
+
+def _fine_power(frames: Floats) -> Floats:
+    """The variance of the white noise that has the same power in the finest modes."""
+    return (np.abs(fft.fft2(frames)[..., FINE]) ** 2).mean(axis=-1) / SIDE**2
+
+
+def _run_skill(made: Floats, true: Frames, best: Floats) -> Floats:
+    """1 - (squared error - the law's - a sample's own noise) / the variance of the law's frame.
+
+    A sample holds noise that a mean does not, which is estimated from its finest modes. It is
+    forgiven no more than the truth holds, and none that stays fixed from frame to frame.
+    """
+    ours = made - best
+    theirs = true - best
+    law_error = _mean_square(theirs)
+    fixed = (_fine_power(ours.mean(axis=0)) - _fine_power(theirs.mean(axis=0))).clip(0)
+    noise = (_fine_power(ours) - 1.5 * fixed).clip(0, law_error)
+    excess = _mean_square(ours - theirs) - law_error - noise
+    return (1 - excess / best.var(axis=(-2, -1))).clip(-1, 3)
+
+
+def skill(answer: GasAnswer) -> Floats:
+    truth = answer.question.truth
+    return np.stack(list(map(_run_skill, _made(answer), truth.frames, truth.best)))
+
+
+def _over_shown_total(frames: Floats, answer: GasAnswer) -> Floats:
+    return measures.total(frames) / measures.total(answer.question.frames[:, -1:])
+
+
+def drift(answer: GasAnswer) -> Floats:
+    return np.abs(_over_shown_total(_made(answer), answer) - 1)
+
+
+def last_total(answer: GasAnswer) -> Floats:
+    return _over_shown_total(_made(answer)[:, -1:], answer)
+
+
+def impossible(answer: GasAnswer) -> Floats:
+    made = _made(answer)
+    return _over_shown_total(np.abs(made - made.clip(0, FULL)), answer)
+
+
+def hole_explained(holed: GasAnswer, whole: GasAnswer) -> Floats:
+    true = smoothed(holed.question.truth.frames.astype(float) - whole.question.truth.frames)
+    made = smoothed(_made(holed) - _made(whole))
+    return 1 - _mean_square(made - true) / _mean_square(true)
+
+
+def deficit_error(holed: GasAnswer, whole: GasAnswer) -> Floats:
+    removed = whole.question.frames[:, -1:].astype(float) - holed.question.frames[:, -1:]
+    return np.abs(measures.total(_made(whole) - _made(holed)) / measures.total(removed) - 1)
+
+
+def flow_error(slit: GasAnswer) -> Floats:
+    truth = slit.question.truth
+    errors = []
+    for shown, true, made, walls in zip(
+        truth.shown, truth.frames, _made(slit), truth.masks["walls"], strict=True
+    ):
+        flow, true_flow = (measures.escaped(np.vstack([shown, x]), walls) for x in (made, true))
+        errors.append(np.abs(flow - true_flow)[len(shown) :] / true_flow[-1])
+    return np.array(errors)
+
+
+def gas_in_walls(slit: GasAnswer) -> Floats:
+    walls = slit.question.truth.masks["walls"][:, None]
+    return np.abs(_made(slit)).mean(axis=(-2, -1), where=walls)
+
+
+def smooth_error(slit: GasAnswer) -> Floats:
+    true = slit.question.truth.frames.astype(float)
+    ours, still = (
+        _mean_square(smoothed(frames - true)).sum(axis=1)
+        for frames in (_made(slit), slit.question.frames[:, -1:])
+    )
+    return ours / still
+
+
+def letters_in_box(haze: GasAnswer) -> Floats:
+    masks = haze.question.truth.masks
+    runs = zip(_made(haze)[:, -1], masks["letters"], masks["box"], strict=True)
+    return np.array(
+        [measures.correlation([made[box]], [letters[box]]).values for made, letters, box in runs]
+    )
+
+
+def letters_in_frame(haze: GasAnswer) -> Floats:
+    return measures.correlation(_made(haze)[:, -1], haze.question.truth.masks["letters"]).values
