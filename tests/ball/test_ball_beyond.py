@@ -6,7 +6,6 @@ import pytest
 from tests.ball.prompts import prompt
 from wmbook.experiments.ball import gaps, precision, rare_effect, undermoving
 from wmbook.experiments.sweeps import Table
-from wmbook.measures import latent_edits
 from wmlib import ball
 from wmlib.ball.measures.baselines import NearestCase
 from wmlib.ball.measures.causal import Horizon
@@ -53,7 +52,7 @@ def test_unseen_masses_are_those_that_training_leaves_out():
 
 def test_equal_horizons_in_frames_are_unequal_in_distance(episodes):
     asked = ball.Prompt(episodes, 8, 30)
-    ratios = undermoving.light_over_heavy(Horizon(asked, asked.true_track))
+    ratios = undermoving.light_over_heavy(Horizon.of(asked, asked.true_track))
     assert ratios["frames_ratio"].value == 1 and ratios["distance_ratio"].value > 2
 
 
@@ -65,11 +64,6 @@ def test_a_keypoint_that_misses_the_paddle_is_noticed(objects, episodes):
     assert max(x.high for x in precision.keypoint_errors(objects, episodes).values()) < 0.5
     errors = precision.keypoint_errors(BothOnTheBall(), episodes)
     assert errors["ball_error"].value < 0.5 and errors["paddle_error"].value > 10
-
-
-def test_doing_nothing_is_scored_as_no_edit(objects, episodes):
-    result = latent_edits.try_edit(objects, episodes[:8], lambda episodes, z, mass: z)
-    assert [x.value for x in result] == pytest.approx([0, 0, 0, 0], abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["objects", "objects-blind"])

@@ -13,6 +13,7 @@ from wmbook.measures.english import english
 from wmbook.measures.probes import KINDS, r_squared
 from wmlib import ball, statistics
 from wmlib.ball.measures.causal import Horizon, speed_of
+from wmlib.ball.measures.instruments import dreamed_track
 from wmlib.errors import InputError, RunError
 
 
@@ -69,7 +70,7 @@ def test_the_horizon_ends_at_the_first_miss(episodes):
     track = asked.true_track
     track[:, 5, 0] += 0.079
     track[:, 10, 0] += 0.081
-    assert set(Horizon(asked, track).steps) == {10}
+    assert set(Horizon.of(asked, track).steps) == {10}
 
 
 def test_the_centroid_reads_true_frames_to_a_thousandth(episodes):
@@ -132,9 +133,9 @@ def test_the_probe_refuses_a_model_without_latents(episodes):
 
 
 def test_the_simulator_makes_its_bounces_and_a_frozen_ball_makes_none(episodes):
-    made, chance = diagnostics.wall_bounces(ball.horizon(ball.Simulator(), episodes))
+    made, chance = diagnostics.wall_bounces(ball.Simulator(), episodes)
     assert made.value > 0.9 and 0.02 < chance.value < 0.2
-    assert diagnostics.wall_bounces(ball.horizon(ball.Frozen(), episodes))[0].value == 0
+    assert diagnostics.wall_bounces(ball.Frozen(), episodes)[0].value == 0
 
 
 def test_the_simulator_gives_the_true_english():
@@ -144,7 +145,7 @@ def test_the_simulator_gives_the_true_english():
 
 def test_contact_anticipation_is_scikit_learns_average_precision(rnn, episodes):
     seen = episodes.window(20, 72)
-    logits = diagnostics.watch(rnn, rnn.encode(seen.frames())[:, :-1], seen.actions)[1]
+    logits = diagnostics.recurrent_outputs(rnn, seen)[1]
     expected = average_precision_score(seen.contacts[:, 8:].ravel(), logits[:, 8:].ravel())
     assert diagnostics.contact_anticipation(rnn, episodes)[0].value == pytest.approx(expected)
 
@@ -173,4 +174,30 @@ def test_decoding_only_what_is_read_changes_no_figure(rnn, episodes):
         for model in (rnn, whole)
     )
     assert np.array_equal(ours.dreamed, theirs.dreamed) and np.array_equal(reach.steps, plain.steps)
-    assert np.isnan(reach.useful).any() and np.array_equal(reach.track, plain.track, equal_nan=True)
+    asked = ball.Prompt(episodes[:8], 8, 64)
+    cut_short = dreamed_track(rnn, asked, within=0.08)
+    assert np.isnan(cut_short).sum() > np.isnan(dreamed_track(rnn, asked)).sum()
+
+
+def test_a_subclass_with_a_dream_of_its_own_is_scored_by_that_dream(rnn, episodes):
+    class Stuck(ball.Model):
+        def dream(self, frames, actions, temperature=0.0, seed=0):
+            return ball.Frozen().dream(frames, actions)
+
+    stuck = Stuck(rnn.recipe)
+    stuck.load_state_dict(rnn.state_dict())
+    assert ball.cold_start(stuck, episodes[:4]).stalled.value == 1
+
+
+def test_a_result_prints_as_one_line_with_its_score(episodes):
+    few, simulator = episodes[:5], ball.Simulator()
+    cold = ball.cold_start(simulator, few)
+    repainted = ball.repaint(simulator, few)
+    reach = ball.horizon(simulator, few)
+    for result, score in [
+        (cold, f"r {cold.r:.2f}"),
+        (repainted, f"slope {repainted.slope:.2f}"),
+        (reach, f"mean {reach.mean:.1f}"),
+        (few, "5 episodes of 240 steps"),
+    ]:
+        assert score in repr(result) and len(repr(result)) < 100

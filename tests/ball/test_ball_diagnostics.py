@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from wmbook.experiments.ball import undermoving
 from wmbook.measures import diagnostics
 from wmbook.measures.english import English
 from wmlib import ball
@@ -16,8 +15,9 @@ class Ideal:
 
     recipe = ball.RECIPES["rnn"]
 
-    def __init__(self, obeys=1, shade=1, pace=0.0):
-        self.obeys, self.shade, self.pace = obeys, shade, pace
+    def __init__(self, obeys=1, shade=1):
+        self.obeys = obeys
+        self.shade = shade
 
     def encode(self, frames):
         rest = paddle(frames), np.log(ball.apparent_mass(frames)) / 100
@@ -27,8 +27,6 @@ class Ideal:
         moves = self.obeys * 0.03 * (actions[:, z.shape[1] - 1 :] - 1).cumsum(axis=1)
         future = z[:, -1:].repeat(moves.shape[1], axis=1)
         future[..., 2] = (future[..., 2] + moves).clip(0.13, 0.87)
-        inward = np.sign(0.5 - future[..., 0]) * (1 + np.arange(moves.shape[1]))
-        future[..., 0] += self.pace * 0.022 * np.exp(-100 * future[..., 3]) * inward
         return future
 
     def decode(self, z):
@@ -57,19 +55,14 @@ def test_the_round_trip_shows_how_much_colour_is_kept(episodes, shade):
     assert apparent == pytest.approx(np.tile(coats**shade, (len(episodes), 1)), rel=0.01)
 
 
-def test_a_step_length_is_a_share_of_the_true_speed(episodes):
-    assert undermoving.step_lengths(Ideal(pace=0.5), episodes).mean() == pytest.approx(
-        0.5, abs=0.01
-    )
-
-
 @pytest.mark.parametrize("early", [0, 3])
 def test_only_the_coming_contact_is_anticipated(episodes, monkeypatch, early):
     touched = episodes.window(20, 72).contacts
     logits = np.roll(touched, -early, axis=1).astype(float)
-    monkeypatch.setattr(diagnostics, "watch", lambda *_: (None, logits))
+    monkeypatch.setattr(diagnostics, "recurrent_outputs", lambda *_: (None, logits))
     score, chance = diagnostics.contact_anticipation(Ideal(), episodes)
-    assert chance == touched[:, 8:].mean()
+    assert chance.value == pytest.approx(touched[:, 8:].mean())
+    assert 0 < chance.low < chance.value < chance.high < 1
     assert score.value < 0.1 if early else score.value == pytest.approx(1)
 
 
@@ -77,7 +70,9 @@ def test_only_the_coming_contact_is_anticipated(episodes, monkeypatch, early):
 def test_a_bounce_counts_if_it_is_within_two_steps(episodes, late, made):
     asked = ball.Prompt(episodes, 8, 64)
     track = episodes.positions[:, 28 - late : 92 - late]
-    assert diagnostics.wall_bounces(Horizon(asked, track))[0].value == pytest.approx(made, abs=0.07)
+    found, _ = diagnostics.bounces_made(asked.true_track, track)
+    assert found.value == pytest.approx(made, abs=0.07)
+    assert 0 <= found.low < found.high <= 1
 
 
 def test_the_horizon_is_split_by_mass_and_counted_in_diameters():
@@ -85,7 +80,7 @@ def test_the_horizon_is_split_by_mass_and_counted_in_diameters():
     asked = ball.Prompt(episodes, 8, 64)
     track = asked.true_track
     track[0, 30:], track[1, 10:], track[2, 20:] = np.nan, np.nan, np.nan
-    found = [[x.value for x in pair] for pair in Horizon(asked, track).by_mass().values()]
+    found = [[x.value for x in pair] for pair in Horizon.of(asked, track).by_mass().values()]
     expected = [[n, n * episodes.speed[e] / 0.16] for e, n in [(1, 10), (2, 20), (0, 30)]]
     assert np.allclose(found, expected)
 

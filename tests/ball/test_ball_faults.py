@@ -11,6 +11,7 @@ from tests.ball.test_ball_training import TINY, run, same
 from tests.programs import contents, killed_once
 from wmbook.experiments import sweeps
 from wmbook.experiments.ball import weights
+from wmbook.experiments.ball.settings import Settings
 from wmlib import ball
 from wmlib.audit import audit_ball
 from wmlib.ball.models import agents, training
@@ -109,7 +110,7 @@ def test_a_name_that_is_also_a_folder_is_refused_wherever_it_is_typed(mine):
 
 def test_defaults_and_chapters_mean_the_shipped_model(mine, monkeypatch):
     assert ball.DreamEnv().games.model.seed == 0
-    assert ball.Settings().model("objects").seed == 0
+    assert Settings().model("objects").seed == 0
     assert ball.load_agent(ball.shipped("objects")).model.seed == 0
     scored = []
     monkeypatch.setattr(ball, "causal_tests", lambda model, *_: scored.append(model.seed) or {})

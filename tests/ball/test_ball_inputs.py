@@ -9,8 +9,10 @@ from scipy import stats
 
 from tests.ball.prompts import prompt
 from tests.programs import linux, python
+from wmbook.experiments.ball.settings import Settings
 from wmlib import ball
 from wmlib.ball.measures import causal
+from wmlib.cli.ball import as_json
 from wmlib.errors import InputError
 
 FEW = ball.fresh(4)
@@ -41,7 +43,6 @@ CALLS = {
     "apparent_mass": (ball.apparent_mass, FRAMES[0]),
     "repaint_red": (ball.repaint_red, FRAMES[0]),
     "actions": (lambda actions: LAW.dream(FRAMES, actions), ACTIONS),
-    "coats": (lambda coats: ball.repaint(LAW, FEW, coats=coats).dreamed, np.array([0.5, 2])),
 }
 
 
@@ -118,7 +119,7 @@ def test_a_mask_of_integers_is_not_taken_for_episode_numbers():
 
 
 def test_settings_may_be_text():
-    assert ball.Settings(retrain="False", episodes="1e3") == ball.Settings(retrain=0, episodes=1000)
+    assert Settings(retrain="False", episodes="1e3") == Settings(retrain=0, episodes=1000)
     typed = ball.RECIPES["rnn"].but(
         masses="0.7 1.4", without="None", vision_world="none", blind="false"
     )
@@ -141,7 +142,6 @@ def test_settings_may_be_text():
         (lambda: ball.cold_start(STILL, 200), "must be of type Episodes"),
         (lambda: ball.speed_floor(STILL, FEW[:0]), "got none"),
         (lambda: ball.cold_start(STILL, FEW, temperature=-1), "temperature"),
-        (lambda: ball.repaint(STILL, FEW, coats=torch.ones(2)), "two different"),
         (lambda: ball.horizon_floor(STILL, FEW, 0), "cap"),
         (lambda: ball.horizon_floor(STILL, FEW, 1000), "1027 steps"),
         (lambda: ball.causal_tests(STILL, FEW), "episodes must be a valid integer"),
@@ -172,7 +172,7 @@ def test_an_estimate_takes_any_float_format():
 
 def test_one_episode_has_no_interval_and_json_says_null():
     figures = {"horizon": ball.horizon(LAW, FEW[0], 10).mean}
-    found = json.loads(json.dumps(causal.as_json(figures, 1, 0), allow_nan=False))
+    found = json.loads(json.dumps(as_json(figures, 1, 0, "pixels"), allow_nan=False))
     assert (found["horizon"], found["intervals"]["horizon"]) == (10, [None, None])
 
 

@@ -22,14 +22,13 @@ from wmlib.ball.models.blind import repaint_red
 from wmlib.ball.models.dream_games import DreamEnv
 from wmlib.ball.models.interface import Dreamer
 from wmlib.ball.models.recipe import RECIPES, Recipe, register, shipped
-from wmlib.ball.settings import Settings
 from wmlib.ball.world.box import colour, speed
 from wmlib.ball.world.episodes import Episodes, fresh, in_band, render, simulate, split
 from wmlib.ball.world.games import BoxEnv
 from wmlib.ball.world.pixels import apparent_mass, centroid
 from wmlib.statistics import Estimate
 
-register(getattr(objects, "RECIPES", {}) | rnn.RECIPES)
+register(objects.RECIPES | rnn.RECIPES)
 
 if TYPE_CHECKING:
     from wmlib.ball.models.agents.agent import load_agent

@@ -1,1 +1,1 @@
-"""Measurements that several chapters or sweeps share."""
+"""Measurements that only the book needs, and that several of its chapters or sweeps share."""

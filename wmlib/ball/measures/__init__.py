@@ -1,1 +1,1 @@
-"""What a model is asked, and how its answers are read and scored."""
+"""Testing a model of the ball: what it is asked, how its frames are read, and how they score."""

@@ -1,8 +1,14 @@
-"""Models that need no training, whose scores are known: they test the tests."""
+"""Models that need no training. Their right scores are known, so they check the tests themselves.
 
-from typing import Any
+Each has the `dream` method that `wmlib.ball.models.interface` describes: from frames
+(B, K, 64, 64, 3) and actions (B, K - 1 + H) it predicts the next H frames. None of them samples,
+so all ignore the temperature and the seed.
+"""
+
+from __future__ import annotations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wmlib.arrays import Floats, Integers
 from wmlib.ball.world import box
@@ -13,67 +19,120 @@ from wmlib.ball.world.pixels import apparent_mass, centroid, paddle
 from wmlib.errors import InputError
 from wmlib.parameters import validated
 
-# From one frame all fit alike and the first is taken, so it should lie on no axis or diagonal.
+# The directions of travel that the simulator tries. After a single frame all fit equally well and
+# the first is taken, so the first lies on no axis or diagonal.
 HEADINGS = 0.6 + np.linspace(0, 2 * np.pi, 1440, endpoint=False)
 
 
 class Frozen:
-    """Repeats the last frame: no speed, and no effect of colour."""
+    """A model that repeats the last frame. It shows no speed, and no effect of colour."""
 
-    def dream(self, frames: Any, actions: Any, temperature: float = 0.0, seed: int = 0) -> Frames:
-        """The last frame, H times."""
+    def dream(
+        self, frames: ArrayLike, actions: ArrayLike, temperature: float = 0.0, seed: int = 0
+    ) -> Frames:
+        """Predict that nothing moves.
+
+        Parameters
+        ----------
+        frames, actions, temperature, seed
+            As in `Model.dream`. The last two are ignored.
+
+        Returns
+        -------
+        uint8 array of shape (B, H, 64, 64, 3)
+            The last frame, H times.
+        """
         frames, actions = as_prompt(frames, actions)
-        return np.repeat(frames[:, -1:], actions.shape[1] - frames.shape[1] + 1, axis=1)
+        steps = actions.shape[1] - frames.shape[1] + 1
+        return np.repeat(frames[:, -1:], steps, axis=1)
 
 
 class Simulator:
-    """The true box behind a model's interface. It reads its state from the pixels."""
+    """The true physics as a model. Like any other, it must read the state from the frames.
+
+    Parameters
+    ----------
+    world : "v2", "v1" or "english"
+        The world whose law turns a ball's colour into its speed, as in `simulate`.
+    """
 
     @validated
     def __init__(self, world: World = "v2") -> None:
         self.world = world
 
-    def dream(self, frames: Any, actions: Any, temperature: float = 0.0, seed: int = 0) -> Frames:
-        """Read the state, and play the actions."""
+    def dream(
+        self, frames: ArrayLike, actions: ArrayLike, temperature: float = 0.0, seed: int = 0
+    ) -> Frames:
+        """Read the state at the last frame, and simulate the remaining actions from it.
+
+        Parameters
+        ----------
+        frames, actions, temperature, seed
+            As in `Model.dream`. The last two are ignored.
+
+        Returns
+        -------
+        uint8 array of shape (B, H, 64, 64, 3)
+            The next H frames. After a single frame, the ball's direction is a fixed guess.
+        """
         frames, actions = as_prompt(frames, actions)
         now, mass = self.infer(frames, actions)
-        states = box.run(now, mass, actions[:, frames.shape[1] - 1 :].copy())[0]
+        states, _, _ = box.run(now, mass, actions[:, frames.shape[1] - 1 :].copy())
         return render(states[:, 1:], mass[:, None])
 
     def infer(self, frames: Frames, actions: Integers) -> tuple[Floats, Floats]:
         """The last frame's state (B, 5) from the motion, and the mass (B,) from the colour."""
-        seen = frames.shape[1]
-        places, mass = centroid(frames), apparent_mass(frames[:, -1])
-        if np.isnan(places).any():
+        positions = centroid(frames).clip(box.RADIUS, 1 - box.RADIUS)
+        if np.isnan(positions).any():
             raise InputError("The simulator needs a ball in every frame")
-        places = places.clip(box.RADIUS, 1 - box.RADIUS)
-        paddles, speeds = paddle(frames), box.speed(mass, self.world)
-        now = np.column_stack([places[:, -1], np.zeros((len(mass), 2)), paddles[:, -1]])
-        for e in range(len(mass)):
-            # Replay the warm-up at every heading, and keep the one that fits it best.
-            starts = np.tile([*places[e, 0], 0, 0, paddles[e, 0]], (len(HEADINGS), 1))
-            starts[:, box.VX] = speeds[e] * np.cos(HEADINGS)
-            starts[:, box.VY] = speeds[e] * np.sin(HEADINGS)
-            plans = np.tile(actions[e, : seen - 1], (len(HEADINGS), 1))
-            replays = box.run(starts, np.full(len(HEADINGS), mass[e]), plans)[0]
-            best = ((replays[..., : box.VX] - places[e]) ** 2).sum(axis=(1, 2)).argmin()
-            now[e, box.VX : box.PADDLE] = replays[best, -1, box.VX : box.PADDLE]
-        return now, mass
+        paddles = paddle(frames)
+        mass = apparent_mass(frames[:, -1])
+        velocities = np.empty((len(mass), 2))
+        for e, speed in enumerate(box.speed(mass, self.world)):
+            # Replay the shown frames once for every heading, and keep the replay that fits best.
+            starts = np.tile([*positions[e, 0], 0, 0, paddles[e, 0]], (len(HEADINGS), 1))
+            starts[:, box.VX] = speed * np.cos(HEADINGS)
+            starts[:, box.VY] = speed * np.sin(HEADINGS)
+            plans = np.tile(actions[e, : frames.shape[1] - 1], (len(HEADINGS), 1))
+            replays, _, _ = box.run(starts, np.full_like(HEADINGS, mass[e]), plans)
+            errors = ((replays[..., : box.VX] - positions[e]) ** 2).sum(axis=(1, 2))
+            velocities[e] = replays[errors.argmin(), -1, box.VX : box.PADDLE]
+        return np.column_stack([positions[:, -1], velocities, paddles[:, -1]]), mass
 
 
 class NearestCase:
-    """Replays the training episode of the nearest coat, from where its ball was nearest."""
+    """A model that only copies: it replays the training episode whose ball is nearest in colour.
+
+    Parameters
+    ----------
+    train : Episodes
+        The episodes that it may copy from.
+    """
 
     def __init__(self, train: Episodes) -> None:
         self.train = train
 
-    def dream(self, frames: Any, actions: Any, temperature: float = 0.0, seed: int = 0) -> Frames:
-        """The frames that came next in that episode. It ignores the actions."""
+    def dream(
+        self, frames: ArrayLike, actions: ArrayLike, temperature: float = 0.0, seed: int = 0
+    ) -> Frames:
+        """Replay that episode, from the time when its ball was nearest to the one that is shown.
+
+        Parameters
+        ----------
+        frames, actions, temperature, seed
+            As in `Model.dream`. The last two are ignored.
+
+        Returns
+        -------
+        uint8 array of shape (B, H, 64, 64, 3)
+            H frames of that episode, whatever the actions are.
+        """
         frames, actions = as_prompt(frames, actions)
-        steps, last = actions.shape[1] - frames.shape[1] + 1, frames[:, -1]
+        steps = actions.shape[1] - frames.shape[1] + 1
         if steps > self.train.actions.shape[1]:
             raise InputError(f"No training episode is {steps} steps long")
-        unlike = np.abs(np.log(apparent_mass(last)[:, None] / self.train.mass))
-        cases = self.train.take(unlike.argmin(axis=1))
-        apart = np.linalg.norm(cases.positions[:, :-steps] - centroid(last)[:, None], axis=-1)
-        return cases.window(apart.argmin(axis=1), steps).frames(1)
+        last = frames[:, -1]
+        mass_gaps = np.abs(np.log(apparent_mass(last)[:, None] / self.train.mass))
+        cases = self.train.take(mass_gaps.argmin(axis=1))
+        distances = np.linalg.norm(cases.positions[:, :-steps] - centroid(last)[:, None], axis=-1)
+        return cases.window(distances.argmin(axis=1), steps).frames(start=1)

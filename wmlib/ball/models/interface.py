@@ -4,6 +4,8 @@ A model's predicted film is called its dream. In shapes, B is the number of epis
 K the number of frames shown, H the number predicted, and D the size of a latent.
 """
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Protocol
 
@@ -30,7 +32,7 @@ class ModelState(Protocol):
     """What a dynamics network carries from one step to the next. It may hold more than `z`."""
 
     @property
-    def z(self) -> "Tensor":
+    def z(self) -> Tensor:
         """The latent of the present frame, (B, D)."""
 
 

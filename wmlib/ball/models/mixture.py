@@ -1,4 +1,4 @@
-"""A mixture of diagonal Gaussians: how a model says that several futures are possible."""
+"""A mixture of diagonal Gaussians, with which a network says that several futures are possible."""
 
 import math
 from typing import NamedTuple
@@ -6,19 +6,19 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-LEAST_LOG_SCALE = -7.0
+LEAST_LOG_SCALE = -7.0  # so that no component can collapse to a point
 
 
 class Mixture(NamedTuple):
-    """K components over D numbers."""
+    """A batch of mixtures, each of K Gaussians over D numbers."""
 
-    logits: Tensor  # (..., K)
+    logits: Tensor  # (..., K): the components' log weights, up to a constant
     means: Tensor  # (..., K, D)
-    log_scales: Tensor  # (..., K, D)
+    log_scales: Tensor  # (..., K, D): the logarithms of the standard deviations
 
     @classmethod
     def from_outputs(cls, outputs: Tensor, components: int) -> "Mixture":
-        """Read a layer's K × (1 + 2 D) outputs."""
+        """Split a layer's outputs into K logits, then K × D means, then K × D log scales."""
         means, log_scales = outputs[..., components:].unflatten(-1, (2, components, -1)).unbind(-3)
         return cls(outputs[..., :components], means, log_scales.clamp(min=LEAST_LOG_SCALE))
 
@@ -34,10 +34,13 @@ class Mixture(NamedTuple):
 
         Temperature divides the logits and multiplies the variances.
         """
-        scores, values = self.logits, self.means
+        scores = self.logits
+        values = self.means
         if temperature > 0:
+            # The largest logit after adding Gumbel noise is a sample from their softmax.
             gumbel = -torch.empty_like(scores).exponential_(generator=generator).log()
             noise = torch.randn(values.shape, generator=generator)
             scores = scores + temperature * gumbel
             values = values + math.sqrt(temperature) * self.log_scales.exp() * noise
-        return values.take_along_dim(scores.argmax(dim=-1)[..., None, None], dim=-2).squeeze(-2)
+        chosen = scores.argmax(dim=-1)
+        return values.take_along_dim(chosen[..., None, None], dim=-2).squeeze(-2)

@@ -1,9 +1,14 @@
-"""What a model is: its architecture, its data and its schedule. None of this needs torch."""
+"""Recipes, which say how to train a model, and the names under which models are known and shipped.
+
+A recipe holds the architecture, the training data and the schedule. None of this imports torch.
+"""
+
+from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -15,24 +20,53 @@ from wmlib.formats import Record
 from wmlib.parameters import Amount, OptimiserSettings, Size, Steps, Whole
 from wmlib.weights import in_use
 
-WEIGHTS = PACKAGE / "ball" / "weights"  # a folder for each shipped model
-FILE = "model.safetensors"
+if TYPE_CHECKING:
+    from wmlib.ball.models.networks import Dynamics, Vision
+
+WEIGHTS = PACKAGE / "ball" / "weights"  # holds a folder for each shipped model
+FILE = "model.safetensors"  # a model's file, in its folder
 
 
 class Recipe(OptimiserSettings):
-    """Everything but the seed that decides a trained model. An architecture extends it."""
+    """Everything but the seed that decides a trained model. Each architecture has a subclass.
 
+    A model is two networks: the vision network encodes a frame as a latent, and the dynamics
+    network predicts the next latent. `recipe.but(name=value)` gives a changed copy.
+
+    Attributes
+    ----------
+    architecture : str
+        The name of the subclass's architecture, by which a saved model finds it again.
+    blind : bool
+        Whether every ball is repainted red before the model sees it.
+    world : "v2", "v1" or "english"
+        The world of the training episodes, as in `simulate`.
+    vision_world : "v2", "v1", "english" or None
+        The world in which the vision network trains, if it is not `world`.
+    masses, without : (lowest, highest)
+        The range of masses in training, and a gap in it. The gap may be None.
+    episodes : int
+        The number of episodes on which the dynamics network trains.
+    warm_up_steps : int
+        The steps over which a learning rate rises, before it decays to zero.
+    vision_steps, vision_batch, vision_rate
+        The vision network's training steps, batch size and peak learning rate.
+    dynamics_steps, dynamics_batch, dynamics_rate
+        The same for the dynamics network.
+    """
+
+    # Whether training is told when the ball touches the paddle.
     needs_contacts: ClassVar[bool] = False
-    # V does not depend on these, so models that differ in nothing else share one.
+    # Settings that the vision network ignores. Models that differ only in these share its training.
     only_for_dynamics: ClassVar[tuple[str, ...]] = ()
 
     architecture: str
-    blind: bool = False  # repaint every ball red on the way in
+    blind: bool = False
     world: World = "v2"
-    vision_world: World | None = None  # where V trains, if not in `world`
+    vision_world: World | None = None
     masses: Range = MASSES
     without: Range | None = BAND
-    episodes: Annotated[Whole, Field(ge=3, le=10_000)] = EPISODES  # for M
+    episodes: Annotated[Whole, Field(ge=3, le=10_000)] = EPISODES
     warm_up_steps: Steps = 50
     vision_steps: Steps = 3000
     vision_batch: Size = 16
@@ -42,18 +76,19 @@ class Recipe(OptimiserSettings):
     dynamics_rate: Amount = 1.5e-2
 
     @abstractmethod
-    def networks(self) -> tuple[Any, Any]:
-        """An untrained `Vision` and `Dynamics`."""
+    def networks(self) -> tuple[Vision, Dynamics[Any, Any]]:
+        """The architecture's two networks, untrained."""
 
     @field_validator("without", "vision_world", mode="before")
     @classmethod
-    def _none_from_text(cls, value: Any) -> Any:
-        return None if isinstance(value, str) and value.lower() == "none" else value
+    def _none_from_text(cls, value: object) -> object:
+        """On the command line, None is written `none`."""
+        return None if str(value).lower() == "none" else value
 
     @field_validator("masses", "without", mode="before")
     @classmethod
-    def _range_from_text(cls, value: Any) -> Any:
-        """On the command line a range is `0.7,1.4`."""
+    def _range_from_text(cls, value: object) -> object:
+        """On the command line, a range is written `0.7,1.4`."""
         if not isinstance(value, str) or value.lower() == "none":
             return value
         ends = value.strip("()[] ").replace(",", " ").split()
@@ -62,33 +97,51 @@ class Recipe(OptimiserSettings):
         return ends
 
     @model_validator(mode="after")
-    def _leaves_some_masses(self) -> Self:
+    def _check_consistency(self) -> Self:
         check_masses(self.masses, self.without)
-        if self.architecture != (own := type(self).model_fields["architecture"].default):
-            raise ValueError(f"architecture must stay {own!r}: start from another recipe")
+        own_architecture = type(self).model_fields["architecture"].default
+        if self.architecture != own_architecture:
+            raise ValueError(
+                f"architecture must stay {own_architecture!r}: start from another recipe"
+            )
         return self
 
     def tiny(self) -> Self:
-        """This recipe cut down to a few seconds, for tests and debugging."""
+        """Cut this recipe down, for tests and debugging.
+
+        Returns
+        -------
+        Recipe
+            A copy that trains in a few seconds, and learns almost nothing.
+        """
         return self.but(episodes=4, vision_steps=20, dynamics_steps=20)
 
 
+# Every named recipe. Importing `wmlib.ball` registers the book's own.
 RECIPES: dict[str, Recipe] = {}
 
 
 def register(recipes: Mapping[str, Recipe]) -> None:
-    """Name some recipes, so that their models can be trained, loaded and tested."""
+    """Name some recipes, so that their models can be trained by name, and loaded once saved.
+
+    Parameters
+    ----------
+    recipes : dict of str to Recipe
+        The new entries of `RECIPES`. A name or an architecture that belongs to another class of
+        recipe is refused.
+    """
     for name, recipe in recipes.items():
         expect(name, recipe, Recipe)
         for taken, other in RECIPES.items():
-            clash = taken == name or other.architecture == recipe.architecture
-            if clash and type(other).__name__ != type(recipe).__name__:  # a cell may be run again
+            clashes = taken == name or other.architecture == recipe.architecture
+            # Running a notebook's cell again makes a new class of the same name, which is no clash.
+            if clashes and type(other).__name__ != type(recipe).__name__:
                 raise InputError(f"{name!r} needs a name and an architecture unlike {taken!r}'s.")
         RECIPES[name] = recipe
 
 
 def recipe_for(name: str | Recipe) -> Recipe:
-    """The recipe of a named model."""
+    """The recipe of a named model. A recipe is returned as it is."""
     if isinstance(name, Recipe):
         return name
     if str(name) not in RECIPES:
@@ -97,11 +150,12 @@ def recipe_for(name: str | Recipe) -> Recipe:
 
 
 def recipe_from(record: Record) -> Recipe:
-    """A recipe as it was stored."""
-    kinds = {recipe.architecture: type(recipe) for recipe in RECIPES.values()}
-    if record["architecture"] not in kinds:
-        raise unknown("architecture", record["architecture"], kinds)
-    return kinds[record["architecture"]](**record)
+    """Rebuild a recipe from the dictionary that a weights file or a table stores."""
+    classes = {recipe.architecture: type(recipe) for recipe in RECIPES.values()}
+    architecture = record["architecture"]
+    if architecture not in classes:
+        raise unknown("architecture", architecture, classes)
+    return classes[architecture](**record)
 
 
 def shipped_names(file: str = FILE) -> list[str]:

@@ -1,4 +1,9 @@
-"""Training a model from nothing: simulate the data, fit V, freeze it, and fit M."""
+"""Training a ball model: simulate its data, train its vision network, and then its dynamics.
+
+The loop itself is `wmlib.training.Stage`, which names the two stages V and M in its progress bars.
+"""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Iterator
@@ -12,10 +17,11 @@ from filelock import FileLock, Timeout
 from wmlib import storage
 from wmlib.ball.models.blind import repaint_red
 from wmlib.ball.models.model import Model
-from wmlib.ball.models.recipe import RECIPES, Recipe, recipe_for
-from wmlib.ball.world.episodes import EPISODES, Episodes, Footage, split
+from wmlib.ball.models.recipe import Recipe, recipe_for
+from wmlib.ball.world.box import World
+from wmlib.ball.world.episodes import EPISODES, Footage, split
 from wmlib.errors import InputError
-from wmlib.files import as_path, cache_folder, digest, make_folder, source_digest
+from wmlib.files import as_path, digest, make_folder, source_digest
 from wmlib.formats import Record
 from wmlib.parameters import Seed, validated
 from wmlib.training import Stage, decaying_rate
@@ -31,10 +37,20 @@ def usable_device(name: str | torch.device) -> torch.device:
     return torch.device(name)
 
 
-def _footage(episodes: Episodes, blind: bool, contacts: bool = False) -> Footage:
-    frames = episodes.footage().frames
-    seen = (lambda e, t: repaint_red(frames(e, t))) if blind else frames
-    return Footage(episodes.actions, seen, episodes.contacts if contacts else None)
+def _footage(model: Model, world: World, blind: bool, scale: float = 1.0) -> Footage:
+    """The model's training episodes in `world`, with their balls repainted red if `blind`."""
+    recipe = model.recipe
+    episodes = split(
+        "train",
+        world=world,
+        masses=recipe.masses,
+        without=recipe.without,
+        seed=model.seed,
+        scale=scale,
+    )
+    draw = episodes.footage().frames
+    frames = (lambda numbers, times: repaint_red(draw(numbers, times))) if blind else draw
+    return Footage(episodes.actions, frames, episodes.contacts if recipe.needs_contacts else None)
 
 
 @validated
@@ -44,72 +60,89 @@ def train(
     device: str | torch.device = "cpu",
     checkpoints: str | os.PathLike[str] | None = None,
 ) -> Model:
-    """Train a named model, or any recipe. With a `checkpoints` folder, a second call resumes."""
-    recipe, where = recipe_for(model), usable_device(device)
-    if folder := as_path(checkpoints) if checkpoints else None:
-        make_folder(folder)
+    """Train a model from random weights, which takes a few minutes.
 
-    def stage(part: str, rate: float, steps: int, depends_on: Record) -> Stage:
-        key = digest(source_digest(type(recipe).__module__), str(where), seed, depends_on)
-        file = folder and folder / f"{part}-{key}.safetensors"
-        return Stage(
-            part, recipe, decaying_rate(rate, steps, recipe.warm_up_steps), seed, where, file
-        )
+    Parameters
+    ----------
+    model : str or Recipe
+        A key of `RECIPES`, such as "rnn", or any recipe, such as `RECIPES["rnn"].but(window=32)`.
+    seed : int
+        Seeds the training data, the initial weights and the batches.
+    device : str or torch.device
+        Where to train, such as "cuda".
+    checkpoints : str, path or None
+        A folder in which to save progress. The same call then resumes from where it stopped.
 
-    name = next((name for name in RECIPES if RECIPES[name] == recipe), None)
-    trained = Model(recipe, seed, f"wmlib train {name} --seed {seed}" if name else "ball.train")
-    vision, dynamics = trained.to(where).vision, trained.dynamics
-    data: Record = {"masses": recipe.masses, "without": recipe.without, "seed": seed}
+    Returns
+    -------
+    Model
+        The trained model, on the CPU.
+    """
+    recipe = recipe_for(model)
+    device = usable_device(device)
+    if checkpoints:
+        make_folder(as_path(checkpoints))
+    trained = Model(recipe, seed, command="ball.train").to(device)
+
+    def stage(label: str, rate: float, steps: int, settings: Record) -> Stage:
+        """One network's training. Its checkpoint is named after all that decides its weights."""
+        key = digest(source_digest(type(recipe).__module__), str(device), seed, settings)
+        file = as_path(checkpoints) / f"{label}-{key}.safetensors" if checkpoints else None
+        rates = decaying_rate(rate, steps, recipe.warm_up_steps)
+        return Stage(label, recipe, rates, seed, device, file)
 
     world = recipe.vision_world or recipe.world
-    filtered = recipe.blind and world != "v1"  # world v1's balls are red already
-    idle = {"vision_world", "episodes", "dynamics_steps", *recipe.only_for_dynamics}
-    needs = recipe.model_dump(exclude=idle) | {"world": world, "blind": filtered}
-    pictures = _footage(split("train", world=world, **data), filtered)
-    usual = np.median(pictures.sample(np.random.default_rng(0), 16).reshape(-1, 3), axis=0)
-    vision.background.copy_(torch.from_numpy(usual.round()))
-    vision.fit(pictures, stage("V", recipe.vision_rate, recipe.vision_steps, needs))
+    blind = recipe.blind and world != "v1"  # world v1's balls are red already
+    footage = _footage(trained, world, blind)
+    pixels = footage.sample(np.random.default_rng(0), 16).reshape(-1, 3)
+    trained.vision.background.copy_(torch.from_numpy(np.median(pixels, axis=0).round()))
+    # Leaving out what the vision network ignores lets several models share its checkpoint.
+    ignored = {"vision_world", "episodes", "dynamics_steps", *recipe.only_for_dynamics}
+    settings = recipe.model_dump(exclude=ignored) | {"world": world, "blind": blind}
+    trained.vision.fit(footage, stage("V", recipe.vision_rate, recipe.vision_steps, settings))
 
-    last = stage("M", recipe.dynamics_rate, recipe.dynamics_steps, recipe.model_dump())
-    saved, done = last.saved()
-    if done == recipe.dynamics_steps:  # which spares encoding the footage again
+    dynamics = trained.dynamics
+    dynamics_stage = stage("M", recipe.dynamics_rate, recipe.dynamics_steps, recipe.model_dump())
+    saved, steps_done = dynamics_stage.saved()
+    if steps_done == recipe.dynamics_steps:  # `fit` would first encode all the frames again
         dynamics.load_state_dict({name: saved[name] for name in dynamics.state_dict()})
     else:
-        episodes = split("train", world=recipe.world, scale=recipe.episodes / EPISODES, **data)
-        dynamics.fit(vision, _footage(episodes, recipe.blind, recipe.needs_contacts), last)
-    trained.cpu().load_state_dict(trained.stored_state())  # so that saving changes nothing
+        footage = _footage(trained, recipe.world, recipe.blind, recipe.episodes / EPISODES)
+        dynamics.fit(trained.vision, footage, dynamics_stage)
+
+    # Round the weights as saving does, so that the model scores the same once it is loaded.
+    trained.cpu().load_state_dict(trained.stored_state())
     return trained.eval()
-
-
-def train_once(model: str | Recipe, seed: int) -> Model:
-    """`train`, with its checkpoints in the cache, so that no V or M is fitted twice."""
-    return train(model, seed, checkpoints=cache_folder() / "ball-checkpoints")
 
 
 @contextmanager
 def reserved(file: Path, replace: bool) -> Iterator[Path]:
-    """Keep the folder of `file` for one training, with a place for checkpoints until it ends."""
+    """Lock the folder of `file` for one run of `wmlib train`, and yield a folder for checkpoints.
+
+    An existing `file` is refused unless `replace` is set. The checkpoints are deleted if the run
+    finishes, and are otherwise kept so that it can resume.
+    """
     folder = file.parent
 
-    def check() -> None:
+    def check_file() -> None:
         storage.check_replaceable(file)
         if file.exists() and not replace:
             raise InputError(
                 f"{folder} already holds a trained {file.stem}. Give another --out, or --force."
             )
 
-    check()
+    check_file()
     checkpoints = folder / ".wmlib-checkpoints"
     make_folder(folder)
     make_folder(checkpoints)
     try:
-        held = FileLock(checkpoints / "training.lock").acquire(blocking=False)
+        lock = FileLock(checkpoints / "training.lock").acquire(blocking=False)
     except Timeout:
         raise InputError(f"Another training is writing to {folder}. Give another --out.") from None
-    with held:
-        check()  # another training may have finished since
+    with lock:
+        check_file()  # another training may have finished since
         yield checkpoints
-    with suppress(OSError):  # what is not ours stays
+    with suppress(OSError):  # a file that is not ours stays, and so does its folder
         for pattern in ("[VM]-*", ".[VM]-*.tmp", "training.lock"):
             for path in checkpoints.glob(pattern):
                 path.unlink()

@@ -1,12 +1,15 @@
-"""Episodes of the box: the two policies, the data splits, and frames drawn on demand.
+"""Random episodes of the ball in its box, and the training and test sets that are made of them.
 
-Explained in the chapter "The world".
+An episode keeps its true states, and its frames are drawn only when they are asked for. In shapes,
+E counts episodes and T the steps of each. The chapter "The ball's world" explains the data.
 """
+
+from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,24 +21,24 @@ from wmlib.ball.world.box import BAND, MASSES, Frames, World
 from wmlib.errors import InputError, unknown
 from wmlib.parameters import Count, Seed, checked, validated, whole
 
-Policy = Literal["sticky", "mixed"]
+Policy = Literal["sticky", "mixed"]  # how the paddle's actions are chosen: see `simulate`
 Range = tuple[float, float]
 Scale = Annotated[float, Field(gt=0, le=100)]
 
 MOST_STATES = 20_000_000  # 0.8 GB
 MOST_FRAMES = 250_000  # 3 GB
-EPISODES = 450  # in the study's training split
-MEAN_HOLD = 8
-WARM_UP_START = 20  # every test begins at this frame
+EPISODES = 450  # in the published training set
+MEAN_HOLD = 8  # the mean number of steps for which a policy holds an action
+WARM_UP_START = 20  # in every test, the first frame that a model is shown
 
 
 @dataclass(frozen=True)
 class Footage:
-    """What a camera and a log of the controls record."""
+    """What a model may train on: the frames and actions of some episodes, but no true state."""
 
     actions: Integers  # (E, T)
-    frames: Callable[[Integers, Integers], Frames]  # episodes and times, (N,) -> (N, 64, 64, 3)
-    contacts: Booleans | None = None  # (E, T): the one label, for a recipe that asks for it
+    frames: Callable[[Integers, Integers], Frames]  # episodes (N,), times (N,) -> (N, 64, 64, 3)
+    contacts: Booleans | None = None  # (E, T): the one label, given only if a recipe asks for it
 
     def windows(
         self, rng: np.random.Generator, count: int, steps: int
@@ -51,45 +54,81 @@ class Footage:
         return self.frames(episodes[:, 0], times[:, 0])
 
     def films(self) -> Iterator[Frames]:
-        """Each episode in turn, (T + 1, 64, 64, 3)."""
-        times = np.arange(self.actions.shape[1] + 1)
-        return (self.frames(np.full_like(times, e), times) for e in range(len(self.actions)))
+        """The frames of each episode in turn, (T + 1, 64, 64, 3)."""
+        episodes, steps = self.actions.shape
+        times = np.arange(steps + 1)
+        return (self.frames(np.full_like(times, episode), times) for episode in range(episodes))
 
 
 @dataclass(frozen=True)
 class Episodes:
-    """The whole truth about E episodes of T steps. Frame t with action t gives frame t + 1."""
+    """The whole truth about E episodes of T steps. Frame t with action t gives frame t + 1.
 
-    states: Floats  # (E, T + 1, 5): x, y, vx, vy, and the paddle's x
-    actions: Integers  # (E, T)
-    contacts: Booleans  # (E, T): the ball touched the paddle during the step
-    mass: Floats  # (E,)
+    Indexing selects episodes, as in `episodes[:10]`, and `+` joins two sets.
+
+    Attributes
+    ----------
+    states : array of shape (E, T + 1, 5)
+        The ball's x, y, vx and vy, and the paddle's x, in box widths, at each frame.
+    actions : array of shape (E, T)
+        The paddle's moves: 0 is left, 1 is stay and 2 is right.
+    contacts : array of shape (E, T)
+        Whether the ball touched the paddle during each step.
+    mass : array of shape (E,)
+        Each ball's mass, which sets its colour.
+    positions : array of shape (E, T + 1, 2)
+        The ball's x and y.
+    velocities : array of shape (E, T + 1, 2)
+        The ball's vx and vy.
+    speed : array of shape (E,)
+        The distance that each ball travels in a frame, which never changes.
+    """
+
+    states: Floats
+    actions: Integers
+    contacts: Booleans
+    mass: Floats
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} episodes of {self.actions.shape[1]} steps>"
 
     def __len__(self) -> int:
         return len(self.mass)
 
-    def __getitem__(self, which: Any) -> "Episodes":
+    def __getitem__(self, which: ArrayLike | slice) -> Episodes:
         if not isinstance(which, slice | tuple):
             index = as_numpy(which)
-            whole_mask = len(self) > 2 and index.shape == self.mass.shape
-            if whole_mask and index.dtype != bool and np.isin(index, (0, 1)).all():
+            one_for_each = len(self) > 2 and index.shape == self.mass.shape
+            if one_for_each and index.dtype != bool and np.isin(index, (0, 1)).all():
                 raise InputError(
                     "A 0 or 1 for each episode is ambiguous:"
                     " convert a mask to bool, or give episodes' numbers to `take`"
                 )
         return self.take(which)
 
-    def take(self, which: Any) -> "Episodes":
-        """The episodes that NumPy's indexing selects."""
-        chosen = np.ravel(np.arange(len(self))[which])
-        return Episodes(*(part[chosen] for part in vars(self).values()))
+    def take(self, which: ArrayLike | slice) -> Episodes:
+        """Select some episodes.
 
-    def __add__(self, other: "Episodes") -> "Episodes":
-        ours, theirs = self.actions.shape[1], other.actions.shape[1]
+        Parameters
+        ----------
+        which : int, slice, array of ints, or Boolean mask
+            Any NumPy index. Integers are always read as the numbers of episodes.
+
+        Returns
+        -------
+        Episodes
+            Those episodes. A single one keeps its leading axis.
+        """
+        chosen = np.ravel(np.arange(len(self))[which])  # type: ignore[index]
+        return Episodes(*(array[chosen] for array in vars(self).values()))
+
+    def __add__(self, other: Episodes) -> Episodes:
+        ours = self.actions.shape[1]
+        theirs = other.actions.shape[1]
         if ours != theirs:
             raise InputError(f"Episodes of {ours} and of {theirs} steps cannot be joined")
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Episodes(*(np.concatenate(pair) for pair in pairs))
+        return Episodes(*map(np.concatenate, pairs))
 
     @property
     def positions(self) -> Floats:
@@ -103,19 +142,45 @@ class Episodes:
 
     @property
     def speed(self) -> Floats:
-        """The ball's speed, (E,), which never changes."""
+        """The ball's speed, (E,)."""
         return np.linalg.norm(self.velocities[:, 0], axis=-1)
 
     def frames(self, start: int = 0, stop: int | None = None) -> Frames:
-        """Frames start to stop - 1 of every episode, (E, stop - start, 64, 64, 3)."""
+        """Draw some frames of every episode.
+
+        Parameters
+        ----------
+        start : int
+            The first frame.
+        stop : int or None
+            One past the last frame, or None to go on to the end.
+
+        Returns
+        -------
+        uint8 array of shape (E, stop - start, 64, 64, 3)
+            The frames, in RGB.
+        """
         length = self.states.shape[1]
         start = whole("start", start, 0, length - 1)
         stop = length if stop is None else whole("stop", stop, start + 1, length)
         return render(self.states[:, start:stop], self.mass[:, None])
 
     @validated
-    def window(self, start: ArrayLike, steps: Count) -> "Episodes":
-        """`steps` steps of each episode, from one first frame or from one for each."""
+    def window(self, start: ArrayLike, steps: Count) -> Episodes:
+        """Cut a stretch of time out of each episode.
+
+        Parameters
+        ----------
+        start : int or array of shape (E,)
+            The first frame to keep: one for all the episodes, or one for each.
+        steps : int
+            The number of steps to keep from there.
+
+        Returns
+        -------
+        Episodes
+            Episodes of `steps` steps, and so of `steps` + 1 frames.
+        """
         first = as_numbers("start", start)
         if first.shape not in ((), self.mass.shape) or not is_whole(first):
             raise InputError(f"start must be one whole number or {len(self)}")
@@ -124,41 +189,68 @@ class Episodes:
             raise InputError(f"The window must lie within the {length} steps")
         rows = np.arange(len(self))[:, None]
         times = first.astype(int).reshape(-1, 1) + np.arange(steps + 1)
-        moves = rows, times[:, :-1]
+        moves = rows, times[:, :-1]  # no action follows the last frame
         return Episodes(
             self.states[rows, times], self.actions[moves], self.contacts[moves], self.mass
         )
 
-    def repainted(self, mass: ArrayLike) -> "Episodes":
-        """The same motion in the coat of another mass: only the frames' colour changes."""
+    def repainted(self, mass: ArrayLike) -> Episodes:
+        """Give the ball the colour of another mass, and leave its motion exactly as it was.
+
+        Parameters
+        ----------
+        mass : number or array of shape (E,)
+            The mass whose colour to use: one for all the episodes, or one for each.
+
+        Returns
+        -------
+        Episodes
+            The same states and actions, with the new `mass`.
+        """
         masses = as_numbers("mass", mass).astype(float)
         if masses.shape not in ((), self.mass.shape):
             raise InputError(f"mass must be one number or {len(self)} (got shape {masses.shape})")
-        box.colour(masses)  # refuses a mass that has none
+        box.colour(masses)  # refuses a mass that has no colour
         return replace(self, mass=np.broadcast_to(masses, self.mass.shape))
 
     def footage(self) -> Footage:
-        """These episodes with the truth left out. Frames are drawn when asked for."""
-        coats = box.colour(self.mass)
-        return Footage(self.actions, lambda e, t: box.draw(self.states[e, t], coats[e]))
+        """These episodes as a model may see them, with the true states left out."""
+        colours = box.colour(self.mass)
+        return Footage(
+            self.actions,
+            lambda episodes, times: box.draw(self.states[episodes, times], colours[episodes]),
+        )
 
 
 def render(states: ArrayLike, mass: ArrayLike) -> Frames:
-    """States (..., 5) as frames (..., 64, 64, 3). `mass` broadcasts against the leading axes."""
-    table = as_numbers("states", states)
-    if table.shape[-1:] != (5,):
-        raise InputError(f"states must have the shape (..., 5) (got {table.shape})")
-    if table.size // 5 > MOST_FRAMES:
+    """Draw states as frames.
+
+    Parameters
+    ----------
+    states : array of shape (..., 5)
+        The ball's x, y, vx and vy, and the paddle's x, in box widths. A frame shows no velocity.
+    mass : number or array
+        The masses that set the balls' colours, broadcast against the leading axes of `states`.
+
+    Returns
+    -------
+    uint8 array of shape (..., 64, 64, 3)
+        The frames, in RGB.
+    """
+    states = as_numbers("states", states)
+    if states.shape[-1:] != (5,):
+        raise InputError(f"states must have the shape (..., 5) (got {states.shape})")
+    if states.size // 5 > MOST_FRAMES:
         raise InputError(f"At most {MOST_FRAMES:,} frames are drawn at once: ask for a slice.")
-    if not np.all(np.abs(table) <= 2):
+    if not np.all(np.abs(states) <= 2):
         raise InputError("states must be finite and measured in box widths")
-    coats = box.colour(mass)
+    colours = box.colour(mass)
     try:
-        coats = np.broadcast_to(coats, (*table.shape[:-1], 3))
+        colours = np.broadcast_to(colours, (*states.shape[:-1], 3))
     except ValueError:
-        raise InputError(f"mass {coats.shape[:-1]} does not fit states {table.shape}") from None
-    frames = box.draw(table.reshape(-1, 5).astype(float, "C"), coats.reshape(-1, 3).copy())
-    return frames.reshape(*table.shape[:-1], *frames.shape[1:])
+        raise InputError(f"mass {colours.shape[:-1]} does not fit states {states.shape}") from None
+    frames = box.draw(states.reshape(-1, 5).astype(float, "C"), colours.reshape(-1, 3).copy())
+    return frames.reshape(states.shape[:-1] + frames.shape[1:])
 
 
 @validated
@@ -173,9 +265,33 @@ def simulate(
     seed: Seed = 0,
     stream: str = "",
 ) -> Episodes:
-    """Random episodes, with masses log-uniform in `masses` but never in `without`.
+    """Simulate episodes from random starts.
 
-    Streams of different names share no episode, whatever their seeds.
+    Parameters
+    ----------
+    episodes : int
+        How many episodes to make.
+    steps : int
+        The number of steps in each, which is one less than the number of frames.
+    world : "v2", "v1" or "english"
+        In "v2" a ball's mass sets its speed. In "v1" every ball is red and has mass 1. In
+        "english" all have one speed, and mass sets only the sideways push of a moving paddle.
+    policy : "sticky" or "mixed"
+        "sticky" holds a random action for 8 steps on average. "mixed" spends half of those
+        stretches following the ball.
+    masses : (lowest, highest)
+        Each ball's mass is drawn from this range, uniformly in its logarithm.
+    without : (lowest, highest) or None
+        A range of masses that is never drawn. By default it is the held-out band.
+    seed : int
+        Seeds the masses, the starts and the actions.
+    stream : str
+        A name that is mixed into the seed, so that sets of different names share no episode.
+
+    Returns
+    -------
+    Episodes
+        The true states and the actions. Its `frames` method draws them.
     """
     if episodes * (steps + 1) > MOST_STATES:
         raise InputError(f"episodes × (steps + 1) must be {MOST_STATES:,} at most")
@@ -184,13 +300,15 @@ def simulate(
     if world == "v1":
         mass = np.ones(episodes)
     start = draw_starts(rng, box.speed(mass, world))
-    states, actions, contacts = box.run(start, mass, _draw_plans(rng, episodes, steps, policy))
+    plan = _draw_plans(rng, episodes, steps, policy)
+    states, actions, contacts = box.run(start, mass, plan)
     return Episodes(states, actions, contacts, mass)
 
 
 def check_masses(masses: Range, without: Range | None) -> tuple[Range, Range | None]:
-    """Refuse ranges that have no colour, run backward or leave nothing to draw."""
-    masses, without = checked("masses", masses, Range), checked("without", without, Range | None)
+    """Both ranges as tuples. Refuses any that has no colour, runs backward or leaves no mass."""
+    masses = checked("masses", masses, Range)
+    without = checked("without", without, Range | None)
     box.colour(masses)
     if masses[0] > masses[1] or (without and not 0 < without[0] <= without[1]):
         raise InputError("masses and without must each be (lowest, highest), above zero")
@@ -202,35 +320,42 @@ def check_masses(masses: Range, without: Range | None) -> tuple[Range, Range | N
 def draw_masses(
     rng: np.random.Generator, count: int, masses: Range, without: Range | None
 ) -> Floats:
+    """Random masses (count,), log-uniform in the range `masses` and never in `without`."""
     masses, without = check_masses(masses, without)
     low, high = np.log(masses)
     gap_start, gap_end = np.clip(np.log(without), low, high) if without else (high, high)
     gap = gap_end - gap_start
-    drawn = rng.uniform(low, high - gap, count)
-    return np.clip(np.exp(np.where(drawn > gap_start, drawn + gap, drawn)), *masses)
+    # Draw from a range that is shorter by the gap, and move the draws above its start past it.
+    log_masses = rng.uniform(low, high - gap, count)
+    log_masses[log_masses > gap_start] += gap
+    return np.clip(np.exp(log_masses), *masses)
 
 
 def draw_starts(rng: np.random.Generator, speed: Floats) -> Floats:
-    count, edge, half = len(speed), box.RADIUS, box.PADDLE_WIDTH / 2
-    x = rng.uniform(edge, 1 - edge, count)
-    y = rng.uniform(box.PADDLE_HEIGHT + 0.05 + edge, 1 - edge, count)
+    """Random first states (E, 5) for balls of the given speeds (E,), clear of the paddle."""
+    count = len(speed)
+    x = rng.uniform(box.RADIUS, 1 - box.RADIUS, count)
+    y = rng.uniform(box.PADDLE_HEIGHT + 0.05 + box.RADIUS, 1 - box.RADIUS, count)
+    # A heading in any quadrant, with at least a quarter of the speed along each axis.
     angle = rng.uniform(np.arcsin(0.25), np.arccos(0.25), count)
     angle += np.pi / 2 * rng.integers(4, size=count)
-    paddle = rng.uniform(half, 1 - half, count)
+    half_width = box.PADDLE_WIDTH / 2
+    paddle = rng.uniform(half_width, 1 - half_width, count)
     return np.stack([x, y, speed * np.cos(angle), speed * np.sin(angle), paddle], axis=-1)
 
 
 def _draw_plans(rng: np.random.Generator, episodes: int, steps: int, policy: Policy) -> Integers:
+    """Plans (E, T) for `box.run`, in which each random choice is held for a random time."""
     choices = rng.integers(3, size=(episodes, steps))
     if policy == "mixed":
-        choices[rng.random((episodes, steps)) < 0.5] = box.FOLLOW
-    # A hold ends with the same chance at every step, so its length is geometric.
-    begins = rng.random((episodes, steps)) < 1 / MEAN_HOLD
+        choices[rng.random(choices.shape) < 0.5] = box.FOLLOW
+    # A new hold begins with the same chance at every step, so its length is geometric.
+    begins = rng.random(choices.shape) < 1 / MEAN_HOLD
     held_since = np.maximum.accumulate(np.where(begins, np.arange(steps), 0), axis=1)
     return np.take_along_axis(choices, held_since, axis=1)
 
 
-# Each part of a split is (episodes, steps, policy).
+# The published data sets. Each is a list of parts: (episodes, steps, policy).
 SPLITS: dict[str, list[tuple[int, int, Policy]]] = {
     "train": [(150, 200, "sticky"), (300, 200, "mixed")],
     "validation": [(15, 200, "sticky"), (20, 200, "mixed")],
@@ -249,17 +374,42 @@ def split(
     seed: int = 0,
     scale: Scale = 1.0,
 ) -> Episodes:
-    """One of the study's data sets, "train", "validation", "probe" or "band", times `scale`."""
+    """Simulate one of the data sets of the published study.
+
+    Parameters
+    ----------
+    name : "train", "validation", "probe" or "band"
+        "probe" is for fitting regressions on a model's latents. "band" holds only the masses that
+        the others leave out.
+    world, masses, without, seed
+        As in `simulate`.
+    scale : float
+        Multiplies the number of episodes.
+
+    Returns
+    -------
+    Episodes
+        The set. No episode is in two sets.
+    """
     if str(name) not in SPLITS:
         raise unknown("split", name, SPLITS)
     if name == "band":
-        masses, without = BAND if without is None else without, None
-    shared: dict[str, Any] = {"world": world, "masses": masses, "without": without, "seed": seed}
+        masses = BAND if without is None else without
+        without = None
     first, *rest = (
-        simulate(round(scale * count), steps, policy=policy, stream=f"{name} {policy}", **shared)
+        simulate(
+            round(scale * count),
+            steps,
+            world=world,
+            policy=policy,
+            masses=masses,
+            without=without,
+            seed=seed,
+            stream=f"{name} {policy}",
+        )
         for count, steps, policy in SPLITS[name]
     )
-    return sum(rest, first)
+    return sum(rest, start=first)
 
 
 def fresh(
@@ -270,21 +420,59 @@ def fresh(
     without: Range | None = BAND,
     seed: int = 0,
 ) -> Episodes:
-    """Test episodes, which no model or probe was fitted or tuned on.
+    """Simulate test episodes, which no model was trained or tuned on.
 
-    The policy is sticky: the mixed policy follows the ball, so its actions would leak the future.
+    Their actions are random. Actions that followed the ball would tell a model where it is going.
+
+    Parameters
+    ----------
+    episodes : int
+        How many episodes to make.
+    world, masses, without, seed
+        As in `simulate`.
+
+    Returns
+    -------
+    Episodes
+        Episodes of 240 steps.
     """
-    steps, stream = WARM_UP_START + 220, "test, whole range" if without is None else "test"
+    steps = WARM_UP_START + 220
+    stream = "test, whole range" if without is None else "test"
     return simulate(
         episodes, steps, world=world, masses=masses, without=without, seed=seed, stream=stream
     )
 
 
 def in_band(episodes: int = 200, seed: int = 0) -> Episodes:
-    """Fresh episodes whose masses lie in the band that no training set holds."""
+    """Simulate test episodes with masses from 0.85 to 1.2, the band that training holds out.
+
+    Parameters
+    ----------
+    episodes : int
+        How many episodes to make.
+    seed : int
+        Seeds the masses, the starts and the actions.
+
+    Returns
+    -------
+    Episodes
+        Episodes of 240 steps.
+    """
     return fresh(episodes, masses=BAND, without=None, seed=seed)
 
 
 def thirds(mass: Floats) -> dict[str, Integers]:
-    """The numbers of the episodes in each third of the masses."""
-    return dict(zip(("light", "medium", "heavy"), np.array_split(np.argsort(mass), 3), strict=True))
+    """Sort episodes into three equal groups by mass.
+
+    Parameters
+    ----------
+    mass : array of shape (E,)
+        Each episode's mass.
+
+    Returns
+    -------
+    dict
+        The indices of the "light", the "medium" and the "heavy" episodes.
+    """
+    light, medium, heavy = np.array_split(np.argsort(mass), 3)
+    return {"light": light, "medium": medium, "heavy": heavy}

@@ -1,8 +1,13 @@
-"""The pixel instrument: where a frame's ball is, and what its coat says."""
+"""Reading a frame, true or predicted: where its ball and paddle are, and what mass the ball looks.
 
-from typing import Any
+These need no training. Every ball is bright in the red channel, and nothing else in a frame is.
+Positions are in box widths, with y up.
+"""
+
+from __future__ import annotations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wmlib.arrays import Floats
 from wmlib.ball.world import box
@@ -10,12 +15,24 @@ from wmlib.ball.world.arrays import as_frames
 from wmlib.ball.world.box import SIZE, Frames
 from wmlib.compiled import kernel
 
-RED_FLOOR, RED_CAP = 80, 60
-FRAMES_A_CALL = 8000  # 100 MB
+RED_FLOOR = 80  # neither the paddle nor the background has more red than this
+RED_CAP = 60  # a pixel whose red is this far above the floor counts as wholly ball
+FRAMES_A_CALL = 8000  # how many frames are worked on at once: 100 MB
 
 
-def centroid(frames: Any) -> Floats:
-    """The ball's centre (..., 2), weighing each pixel by its red above 80. NaN if there is none."""
+def centroid(frames: ArrayLike) -> Floats:
+    """Find the centre of the ball, as the centre of each frame's bright red.
+
+    Parameters
+    ----------
+    frames : array of shape (..., 64, 64, 3)
+        Whole numbers from 0 to 255.
+
+    Returns
+    -------
+    array of shape (..., 2)
+        The ball's x and y in box widths, with y up. Both are NaN if a frame has no ball.
+    """
     pixels = as_frames(frames)
     flat = np.require(pixels.reshape(-1, SIZE, SIZE * 3), requirements=["C", "W"])
     return _centroids(flat).reshape(*pixels.shape[:-3], 2)
@@ -29,39 +46,65 @@ def _centroids(frames: Frames) -> Floats:
         for row in range(SIZE):
             for column in range(SIZE):
                 weight = min(max(frames[n, row, 3 * column] - RED_FLOOR, 0), RED_CAP)
-                total, across, down = total + weight, across + weight * column, down + weight * row
+                total += weight
+                across += weight * column
+                down += weight * row
         if total >= RED_CAP:  # less than one pixel's worth is no ball
             centres[n] = (across / total + 0.5) / SIZE, 1 - (down / total + 0.5) / SIZE
     return centres
 
 
-def apparent_mass(frames: Any, centres: Floats | None = None) -> Floats:
-    """The mass (...) whose coat is nearest the colour at the ball's centre. NaN with no ball."""
+def apparent_mass(frames: ArrayLike, centres: Floats | None = None) -> Floats:
+    """Read the ball's mass from its colour.
+
+    Parameters
+    ----------
+    frames : array of shape (..., 64, 64, 3)
+        Whole numbers from 0 to 255.
+    centres : array of shape (..., 2) or None
+        Where each ball is, if that is known. By default `centroid` finds it.
+
+    Returns
+    -------
+    array of shape (...)
+        The mass whose colour is nearest to that at the ball's centre, or NaN if there is no ball.
+    """
     pixels = as_frames(frames)
     flat = pixels.reshape(-1, SIZE, SIZE, 3)
-    # Each frame is scored against every coat, which for many frames at once would take gigabytes.
-    places = centroid(flat) if centres is None else centres.reshape(-1, 2)
-    groups = (np.split(x, range(FRAMES_A_CALL, len(x), FRAMES_A_CALL)) for x in (flat, places))
-    return np.concatenate(list(map(_nearest_mass, *groups))).reshape(pixels.shape[:-3])
+    centres = centroid(flat) if centres is None else centres.reshape(-1, 2)
+    masses = np.empty(len(flat))
+    # Each frame is compared with 1,000 colours, which for many frames at once would take gigabytes.
+    for start in range(0, len(flat), FRAMES_A_CALL):
+        group = slice(start, start + FRAMES_A_CALL)
+        masses[group] = _nearest_mass(flat[group], centres[group])
+    return masses.reshape(pixels.shape[:-3])
 
 
-def _nearest_mass(flat: Frames, centres: Floats) -> Floats:
+def _around(position: Floats) -> np.ndarray:
+    """The five rows or columns (N, 5) nearest to positions (N,) from 0 to 1."""
+    middle = np.nan_to_num(position * SIZE).astype(int)
+    return np.clip(middle[:, None] + np.arange(-2, 3), 0, SIZE - 1)
+
+
+def _nearest_mass(frames: Frames, centres: Floats) -> Floats:
     x, y = centres.T
-    near = np.arange(-2, 3)
-    rows, columns = (
-        np.clip(np.nan_to_num(at * SIZE).astype(int)[:, None] + near, 0, SIZE - 1)
-        for at in (1 - y, x)
-    )
-    patch = flat[np.arange(len(flat))[:, None, None], rows[:, :, None], columns[:, None, :]]
+    each_frame = np.arange(len(frames))[:, None, None]
+    patches = frames[each_frame, _around(1 - y)[:, :, None], _around(x)[:, None]]  # (N, 5, 5, 3)
+    seen = patches.mean(axis=(1, 2), dtype=np.float32)
     masses = np.geomspace(*box.PAINTABLE, 1000)
-    coats = box.colour(masses).astype(np.float32)
-    scores = 2 * patch.mean(axis=(1, 2), dtype=np.float32) @ coats.T - (coats**2).sum(axis=1)
-    best = scores >= scores.max(axis=1, keepdims=True, initial=-np.inf) - 0.1  # coats repeat
-    return np.where(np.isnan(x), np.nan, best @ masses / best.sum(axis=1))
+    colours = box.colour(masses).astype(np.float32)
+    # Minus the squared distance to each colour, up to a constant for each frame.
+    closeness = 2 * seen @ colours.T - (colours**2).sum(axis=1)
+    # Neighbouring masses round to the same colour, so take the mean of those that tie.
+    nearest = closeness >= closeness.max(axis=1, keepdims=True) - 0.1
+    return np.where(np.isnan(x), np.nan, nearest @ masses / nearest.sum(axis=1))
 
 
 def paddle(frames: Frames) -> Floats:
-    """The paddle's x, from the blue that the red does not explain in the bottom row."""
-    row = frames[..., -1, :, :].astype(float) - box.BACKGROUND
-    weights = np.where((row[..., 2] > 2 * row[..., 0]) & (row[..., 2] > 12), row[..., 2], 0) + 1e-9
+    """The paddle's x in frames (..., 64, 64, 3): the centre of the blue in the bottom row."""
+    bottom_row = frames[..., -1, :, :].astype(float) - box.BACKGROUND
+    red = bottom_row[..., 0]
+    blue = bottom_row[..., 2]
+    # A purple ball is blue too, but it has nearly as much red. With no paddle, the result is 0.5.
+    weights = np.where((blue > 2 * red) & (blue > 12), blue, 0) + 1e-9
     return weights @ (np.arange(SIZE) + 0.5) / SIZE / weights.sum(axis=-1)

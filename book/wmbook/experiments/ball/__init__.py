@@ -1,1 +1,1 @@
-"""The stored sweeps, each named for its question."""
+"""The long experiments on the ball, whose results are stored, and what its chapters share."""

@@ -1,5 +1,7 @@
 """The parameters that the ball's chapters take, and the episodes and models that they select."""
 
+from __future__ import annotations
+
 from typing import Annotated
 
 from pydantic import Field
@@ -42,7 +44,7 @@ class Settings(Parameters):
         """
         return ball.fresh(self.episodes, world=world, seed=self.seed)
 
-    def model(self, name: str) -> "ball.Model":
+    def model(self, name: str) -> ball.Model:
         """Get one of the named models.
 
         Parameters

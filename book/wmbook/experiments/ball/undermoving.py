@@ -1,26 +1,29 @@
-"""Variants of the MDN-RNN, for two open threads: the under-moving, and the horizon by mass.
+"""A sweep over variants of `rnn`, for two questions that the published study left open.
 
-Shown in the chapter "Four open threads". All figures are by the pixel instrument.
+Why does a ball that is dreamed from a single frame move too slowly? And why are light balls
+followed further than heavy ones? Balls are found in the dreamed frames, by pixels. The chapter
+"Four open threads" shows the results.
 """
 
-from typing import Any
+from __future__ import annotations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wmbook.experiments.ball.jobs import job, trained
 from wmbook.experiments.ball.replication import LONG_MEMORY, SEEDS
 from wmbook.experiments.sweeps import Sweep, as_record
+from wmlib import ball
 from wmlib.arrays import Floats
-from wmlib.ball.measures import causal
-from wmlib.ball.measures.prompts import Prompt
+from wmlib.ball.measures.causal import Horizon
 from wmlib.ball.world.arrays import as_prompt
 from wmlib.ball.world.box import Frames
-from wmlib.ball.world.episodes import Episodes, fresh, thirds
-from wmlib.ball.world.pixels import centroid
+from wmlib.ball.world.episodes import thirds
 from wmlib.formats import Record
 from wmlib.statistics import Estimate, bootstrap
 
-ON_MEANS = LONG_MEMORY.but(posterior_noise=0)
+ON_MEANS = LONG_MEMORY.but(posterior_noise=0)  # trains on the encoder's means, with no noise
+# These serve only the first question, and are trained for one seed.
 VARIANTS = {
     "1 component": LONG_MEMORY.but(components=1),
     "20 components": LONG_MEMORY.but(components=20),
@@ -29,56 +32,74 @@ VARIANTS = {
 
 
 class SampledStart:
-    """A model whose first steps are sampled, which commits it to a heading, and the rest not."""
+    """A model whose first few steps are sampled, which commits its ball to one direction.
 
-    def __init__(self, model: Any, steps: int) -> None:
-        self.model, self.steps = model, steps
+    Parameters
+    ----------
+    model : Model
+        The model to wrap.
+    steps : int
+        How many steps are taken at temperature 1.
+    """
 
-    def dream(self, frames: Any, actions: Any, temperature: float = 0.0, seed: int = 0) -> Frames:
-        """`steps` steps at temperature 1, and then `temperature`."""
+    def __init__(self, model: ball.Model, steps: int) -> None:
+        self.model = model
+        self.steps = steps
+
+    def dream(
+        self, frames: ArrayLike, actions: ArrayLike, temperature: float = 0.0, seed: int = 0
+    ) -> Frames:
+        """Dream the first steps at temperature 1, and the rest at `temperature`.
+
+        Parameters
+        ----------
+        frames, actions, temperature, seed
+            As in `Model.dream`.
+
+        Returns
+        -------
+        uint8 array of shape (B, H, 64, 64, 3)
+            The next H frames.
+        """
         frames, actions = as_prompt(frames, actions)
         z = self.model.encode(frames)
-        start = self.model.imagine(z, actions[:, : z.shape[1] - 1 + self.steps], 1.0, seed)
+        first_actions = actions[:, : z.shape[1] - 1 + self.steps]
+        start = self.model.imagine(z, first_actions, temperature=1.0, seed=seed)
         rest = self.model.imagine(np.hstack([z, start]), actions, temperature, seed)
         return self.model.decode(np.hstack([start, rest]))
 
 
-def light_over_heavy(reach: causal.Horizon) -> dict[str, Estimate]:
+def light_over_heavy(horizon: Horizon) -> dict[str, Estimate]:
     """The lightest third's mean horizon over the heaviest third's, in frames and in distance."""
 
     def ratio(mass: Floats, values: Floats) -> float:
-        light, _, heavy = thirds(mass).values()
-        return float(values[light].mean() / values[heavy].mean())
+        groups = thirds(mass)
+        return float(values[groups["light"]].mean() / values[groups["heavy"]].mean())
 
-    episodes = reach.prompt.episodes
-    mass, distance = episodes.mass, reach.steps * episodes.speed
+    mass = horizon.episodes.mass
+    distance = horizon.steps * horizon.episodes.speed
     return {
-        "frames_ratio": bootstrap(ratio, mass, reach.steps),
+        "frames_ratio": bootstrap(ratio, mass, horizon.steps),
         "distance_ratio": bootstrap(ratio, mass, distance),
     }
 
 
-def speed_ratios(model: Any, test: Episodes) -> dict[str, Estimate]:
-    """Dreamed over true speed, from starts that leave the heading more or less in doubt."""
-    ratios = {f"after_{k}": causal.cold_start(model, test, k).ratio for k in (1, 2, 8)}
-    return ratios | {"sampled_start": causal.cold_start(SampledStart(model, 3), test).ratio}
-
-
-def step_lengths(model: Any, test: Episodes, steps: int = 12) -> Floats:
-    """Each step of a cold start as a share of the true speed, (E, steps). A lost ball's is 0."""
-    prompt = Prompt(test, 1, steps)
-    z = model.encode(prompt.frames)
-    track = centroid(model.decode(np.hstack([z, model.imagine(z, prompt.actions)])))
-    return np.nan_to_num(np.linalg.norm(np.diff(track, axis=1), axis=-1)) / test.speed[:, None]
+def speed_ratios(model: ball.Model, test: ball.Episodes) -> dict[str, Estimate]:
+    """Dreamed over true speed after 1, 2 and 8 true frames, and after one with a sampled start."""
+    ratios = {f"after_{shown}": ball.cold_start(model, test, shown).ratio for shown in (1, 2, 8)}
+    ratios["sampled_start"] = ball.cold_start(SampledStart(model, steps=3), test).ratio
+    return ratios
 
 
 def measure(label: str, recipe: Record, seed: int) -> Record:
-    """One row of the table. The horizon's cap is 150, so that it seldom cuts a slow ball short."""
-    model, test = trained(recipe, seed), fresh()
+    """One row of the table."""
+    model = trained(recipe, seed)
+    test = ball.fresh()
     figures = speed_ratios(model, test)
-    if label not in VARIANTS:
-        reach = causal.horizon(model, test, 150)
-        figures |= light_over_heavy(reach) | {"horizon_150": reach.mean}
+    if model.recipe in (LONG_MEMORY, ON_MEANS):
+        horizon = ball.horizon(model, test, cap=150)  # so that a slow ball is seldom cut short
+        figures |= light_over_heavy(horizon)
+        figures["horizon_150"] = horizon.mean
     return as_record(figures)
 
 
@@ -87,6 +108,6 @@ SWEEP = Sweep(
     measure,
     [job("long memory", LONG_MEMORY, seed) for seed in SEEDS]
     + [job("posterior means", ON_MEANS, seed) for seed in SEEDS]
-    + [job(label, recipe, 0) for label, recipe in VARIANTS.items()],
+    + [job(label, recipe, seed=0) for label, recipe in VARIANTS.items()],
     minutes=6,
 )

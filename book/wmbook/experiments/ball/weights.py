@@ -1,33 +1,38 @@
-"""The shipped models: seed 0 of every named recipe, and the agents that learn in three."""
+"""How `wmlib reproduce` trains the ball's shipped weights again: the models, and three agents."""
 
 from joblib import Parallel, delayed
 
-from wmbook.experiments.ball.jobs import trained
+from wmbook.experiments.ball.jobs import train_once
 from wmbook.experiments.sweeps import Weights
+from wmlib import ball
 from wmlib.ball.models import agents
-from wmlib.ball.models.recipe import FILE, RECIPES, WEIGHTS, shipped
+from wmlib.ball.models.recipe import FILE, RECIPES, WEIGHTS
 
-PLAYERS = ("objects", "rnn", "rnn-blind")
-
-
-def _train(workers: int) -> dict[str, bytes]:
-    packed = delayed(lambda recipe: trained(recipe.model_dump(), 0).packed())
-    files = Parallel(workers)(map(packed, RECIPES.values()))
-    return {f"{name}/{FILE}": content for name, content in zip(RECIPES, files, strict=True)}
+PLAYERS = ("objects", "rnn", "rnn-blind")  # the models that ship with an agent
 
 
-SHIPPED = Weights("ball_weights", _train, WEIGHTS, minutes=10)
+def _model_file(name: str, recipe: ball.Recipe) -> bytes:
+    model = train_once(recipe, seed=0)
+    model.command = f"wmlib train {name} --seed 0"
+    return model.packed()
+
+
+def _train_models(workers: int) -> dict[str, bytes]:
+    """Seed 0 of every named recipe, as the contents of each file by its path."""
+    jobs = (delayed(_model_file)(name, recipe) for name, recipe in RECIPES.items())
+    paths = [f"{name}/{FILE}" for name in RECIPES]
+    return dict(zip(paths, Parallel(workers)(jobs), strict=True))
 
 
 def _train_agents(workers: int) -> dict[str, bytes]:
-    from wmlib.ball.models.agents.search import train_agent
-
+    """The same for the agents, which take seconds each and so share one process."""
     files = {}
     for name in PLAYERS:
-        agent = train_agent(shipped(name))
+        agent = ball.train_agent(ball.shipped(name))
         agent.command = f"wmlib train {name} --agent --seed 0"
         files[f"{name}/{agents.FILE}"] = agent.packed()
     return files
 
 
+SHIPPED = Weights("ball_weights", _train_models, WEIGHTS, minutes=10)
 AGENTS = Weights("ball_agents", _train_agents, WEIGHTS, minutes=0.5)

@@ -1,4 +1,4 @@
-"""Pictures and plots for the ball chapters."""
+"""Plots and tables that the chapters on the ball share."""
 
 from collections.abc import Mapping, Sequence
 
@@ -27,18 +27,18 @@ def mass_axis(axes: Axes, text: str = "mass", band: tuple[float, float] | None =
 
 
 def law(axes: Axes, masses: tuple[float, float] = box.MASSES) -> None:
-    """The true speed against mass."""
+    """Draw the true speed against mass, as a dashed line."""
     along = np.geomspace(*masses, 40)
     axes.plot(along, box.speed(along), color=INK, linestyle="--", linewidth=1.2, label="the law")
 
 
 def speed_scatter(results: Mapping[str, Speeds]) -> Figure:
-    """Dreamed against true speed, one panel for each model. Each dot wears its ball's coat."""
+    """Dreamed against true speed, one panel for each model. Each dot has its ball's colour."""
     fig, panels = figure(1, len(results), height=2.2, sharex=True, sharey=True, squeeze=False)
     ticks = [0, 0.02, 0.04]
     for axes, (name, speeds) in zip(panels[0], results.items(), strict=True):
-        coats = box.colour(speeds.mass) / 255
-        axes.scatter(speeds.true, speeds.dreamed, 12, coats, edgecolors="#555555", linewidths=0.2)
+        colours = box.colour(speeds.mass) / 255
+        axes.scatter(speeds.true, speeds.dreamed, 12, colours, edgecolors="#555555", linewidths=0.2)
         axes.plot([0, 0.047], [0, 0.047], color=INK, linestyle="--", linewidth=1)
         axes.set_title(label(name))
         axes.set_xticks(ticks, map(str, ticks))
@@ -49,11 +49,11 @@ def speed_scatter(results: Mapping[str, Speeds]) -> Figure:
 
 
 def against_published(entries: Sequence[Published], stored: Table, caption: str) -> Html:
-    """Each published figure, then ours for each seed, then how they stand."""
+    """A table with a row for each published figure: theirs, ours by seed, and how they compare."""
     rows = []
     for entry in entries:
         ours = stored.seeds(entry.model, entry.key)
-        cells = (stacked(x, f".{entry.decimals}f") for x in ours)
+        cells = [stacked(estimate, f".{entry.decimals}f") for estimate in ours]
         name = Html(f"{entry.label} <small>{entry.model}</small>")
         rows.append([name, entry.figure, *cells, entry.standing(ours)])
     seeds = [f"Seed {seed}" for seed in range(len(ours))]
