@@ -1,22 +1,31 @@
 """Training from end to end on the tiny recipes, and the commands."""
 
 import json
+import os
+import random
+from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
 
 from tests.ball.prompts import prompt
+from tests.ball.toy import Flat, ToyRecipe
+from wmbook.experiments.ball.jobs import train_once
 from wmlib import ball, storage, training
+from wmlib.ball.models import agents
 from wmlib.ball.models.model import Model
 from wmlib.ball.world import box
 from wmlib.ball.world.episodes import Footage
 from wmlib.cli import main
+from wmlib.files import source_digest
 from wmlib.optimiser import Optimiser
 from wmlib.training import Stage, decaying_rate
 
 TINY = {name: ball.RECIPES[name].tiny() for name in ("rnn", "objects")}
+ONE_STEP = TINY["rnn"].but(vision_steps=1, dynamics_steps=1)
 
 
 def same(a, b):
@@ -150,3 +159,80 @@ def test_reproduce_does_not_write_among_a_users_files(tmp_path):
     result = run("reproduce", "ball_seeds", "--out", tmp_path)
     assert result.exit_code == 2 and "not empty" in result.stderr
     assert "ball_weights" in run("reproduce", "ball", "--list").stdout
+
+
+def test_a_checkpoint_is_not_shared_between_precisions(tmp_path, monkeypatch):
+    for precision in (torch.float32, torch.bfloat16):
+        monkeypatch.setattr(Stage, "precision", precision)
+        ball.train(ONE_STEP, checkpoints=tmp_path)
+    assert len(list(tmp_path.glob("*.safetensors"))) == 4  # two networks, twice
+
+
+def test_a_checkpoint_follows_the_classes_and_the_files_of_its_networks(tmp_path, monkeypatch):
+    source = tmp_path / "outside_networks.py"
+    source.write_text("from tests.ball.toy import Drift\nclass Mine(Drift): pass\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    from outside_networks import Mine
+
+    class First(ToyRecipe):
+        def networks(self):
+            return Flat(self), Mine(self)
+
+    class Second(First):
+        pass
+
+    def checkpoints_after(kind):
+        source_digest.cache_clear()  # as in a new process
+        ball.train(kind(episodes=3, vision_steps=1, dynamics_steps=1), checkpoints=tmp_path)
+        return len(list(tmp_path.glob("M-*.safetensors")))
+
+    assert [checkpoints_after(kind) for kind in (First, First, Second)] == [1, 1, 2]
+    source.write_text(source.read_text() + "# edited\n")
+    assert checkpoints_after(First) == 3
+
+
+def test_the_book_trains_a_model_once_for_each_recipe_and_seed(tmp_path, monkeypatch):
+    monkeypatch.setenv("WMLIB_CACHE", str(tmp_path))
+    first = train_once(ONE_STEP, 0)
+    monkeypatch.setattr(ball, "train", lambda *_, **__: 1 / 0)
+    assert same(train_once(ONE_STEP, 0), first)
+    for recipe, seed in [(ONE_STEP, 1), (ONE_STEP.but(window=5), 0)]:
+        with pytest.raises(ZeroDivisionError):
+            train_once(recipe, seed)
+
+
+def process_state():
+    return {
+        "python's generator": random.getstate(),
+        "numpy's generator": str(np.random.get_state()),  # noqa: NPY002
+        "torch's generator": torch.get_rng_state().tolist(),
+        "threads": (torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS),
+        "torch's flags": (
+            torch.is_grad_enabled(),
+            torch.is_autocast_enabled("cpu"),
+            torch.get_default_dtype(),
+            torch.get_float32_matmul_precision(),
+            torch.are_deterministic_algorithms_enabled(),
+        ),
+        "numpy's settings": (np.geterr(), np.get_printoptions()),
+        "folder": Path.cwd(),
+        # Libraries add variables of their own when they are first imported.
+        "environment": {k: v for k, v in os.environ.items() if not k.startswith(("KMP_", "TORCH"))},
+    }
+
+
+def test_no_call_changes_the_callers_process(tmp_path):
+    before = process_state()
+    ball.train(ONE_STEP, checkpoints=tmp_path / "checkpoints").save(tmp_path)
+    ball.load(tmp_path)
+    model = ball.load("objects")
+    few = ball.fresh(3)
+    model.dream(*prompt(few, 1, 2), temperature=1.0)
+    ball.load("rnn").dream(*prompt(few, 1, 2), temperature=1.0)
+    for tested in (model, ball.Simulator()):
+        repr(ball.repaint(tested, few)), repr(ball.horizon(tested, few))
+    ball.train_agent(model, recipe=agents.DEFAULT.tiny()).act(few.frames(0, 1)[:, 0])
+    for game in (ball.BoxEnv(), ball.DreamEnv(temperature=1.0)):
+        game.reset()
+        game.step(0)
+    assert process_state() == before

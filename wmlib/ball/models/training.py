@@ -53,6 +53,18 @@ def _footage(model: Model, world: World, blind: bool, scale: float = 1.0) -> Foo
     return Footage(episodes.actions, frames, episodes.contacts if recipe.needs_contacts else None)
 
 
+def training_key(model: Model, device: str | torch.device) -> str:
+    """A cache key for all that decides a model's trained weights, apart from its recipe's values.
+
+    That is its seed, the device and its precision, the library's source, and the classes that make
+    up the model together with their source files.
+    """
+    classes = [base for part in (model.recipe, *model.modules()) for base in type(part).__mro__]
+    source = source_digest(*sorted({each.__module__ for each in classes}))
+    precision = Stage("", model.recipe, [], device=device).precision
+    return digest(source, str(classes), str(device), str(precision), model.seed)
+
+
 @validated
 def train(
     model: str | Recipe,
@@ -86,7 +98,7 @@ def train(
 
     def stage(label: str, rate: float, steps: int, settings: Record) -> Stage:
         """One network's training. Its checkpoint is named after all that decides its weights."""
-        key = digest(source_digest(type(recipe).__module__), str(device), seed, settings)
+        key = digest(training_key(trained, device), settings)
         file = as_path(checkpoints) / f"{label}-{key}.safetensors" if checkpoints else None
         rates = decaying_rate(rate, steps, recipe.warm_up_steps)
         return Stage(label, recipe, rates, seed, device, file)
@@ -101,14 +113,9 @@ def train(
     settings = recipe.model_dump(exclude=ignored) | {"world": world, "blind": blind}
     trained.vision.fit(footage, stage("V", recipe.vision_rate, recipe.vision_steps, settings))
 
-    dynamics = trained.dynamics
+    footage = _footage(trained, recipe.world, recipe.blind, recipe.episodes / EPISODES)
     dynamics_stage = stage("M", recipe.dynamics_rate, recipe.dynamics_steps, recipe.model_dump())
-    saved, steps_done = dynamics_stage.saved()
-    if steps_done == recipe.dynamics_steps:  # `fit` would first encode all the frames again
-        dynamics.load_state_dict({name: saved[name] for name in dynamics.state_dict()})
-    else:
-        footage = _footage(trained, recipe.world, recipe.blind, recipe.episodes / EPISODES)
-        dynamics.fit(trained.vision, footage, dynamics_stage)
+    trained.dynamics.fit(trained.vision, footage, dynamics_stage)
 
     # Round the weights as saving does, so that the model scores the same once it is loaded.
     trained.cpu().load_state_dict(trained.stored_state())

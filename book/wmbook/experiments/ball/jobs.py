@@ -5,8 +5,9 @@ Torch is imported only when a model is asked for, so reading a stored table need
 """
 
 from wmlib import ball
-from wmlib.ball.models.recipe import recipe_from
-from wmlib.files import cache_folder
+from wmlib.ball.models.recipe import recipe_for, recipe_from
+from wmlib.errors import InputError
+from wmlib.files import cache_folder, digest, write_atomically
 from wmlib.formats import Record
 
 
@@ -16,8 +17,25 @@ def job(label: str, recipe: ball.Recipe, seed: int) -> Record:
 
 
 def train_once(model: str | ball.Recipe, seed: int) -> "ball.Model":
-    """`ball.train` with its checkpoints in the cache, so that no network is trained twice."""
-    return ball.train(model, seed, checkpoints=cache_folder() / "ball-checkpoints")
+    """`ball.train`, with the finished model and its checkpoints kept in the cache.
+
+    Two recipes that differ only in their dynamics share the checkpoint of their vision network.
+    """
+    from wmlib import storage
+    from wmlib.ball.models.training import training_key
+
+    recipe = recipe_for(model)
+    cached = ball.Model(recipe, seed, command="ball.train")
+    folder = cache_folder() / "ball-checkpoints"
+    file = folder / f"{digest(training_key(cached, 'cpu'), recipe.model_dump())}.safetensors"
+    try:
+        weights, _ = storage.read(file)
+    except InputError:  # missing or damaged
+        new = ball.train(recipe, seed, checkpoints=folder)
+        write_atomically(file, new.packed())
+        return new
+    cached.load_state_dict(weights)
+    return cached.eval()
 
 
 def trained(recipe: Record, seed: int) -> "ball.Model":
