@@ -177,10 +177,10 @@ def test_one_episode_has_no_interval_and_json_says_null():
 
 
 @pytest.mark.parametrize("stalled", [0, 3, 200])
-def test_the_repaints_stalled_share_has_wilsons_interval(stalled):
+def test_the_repaints_stalled_share_counts_each_episode_once(stalled):
     speeds = np.full((200, 5), 0.02)
-    speeds[:stalled] = 0
-    expected = stats.binomtest(stalled, 200).proportion_ci(method="wilson")
+    speeds[:stalled] = 0  # an episode's five dreams stall together
+    expected = stats.binomtest(stalled, 200).proportion_ci(method="exact")
     found = causal.Repaint(np.array(ball.COATS), speeds).stalled
     assert [*found] == pytest.approx([stalled / 200, *expected])
 

@@ -215,7 +215,7 @@ class Repaint:
     @property
     def stalled(self) -> Estimate:
         """The share of dreams whose ball stops or is lost."""
-        return statistics.mean_share((self.dreamed < STALLED).mean(axis=1))
+        return statistics.share((self.dreamed < STALLED).mean(axis=1))
 
 
 @validated
