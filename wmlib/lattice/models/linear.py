@@ -14,7 +14,7 @@ from scipy import fft
 
 from wmlib.arrays import Array
 from wmlib.errors import InputError
-from wmlib.lattice.models.runner import Notes
+from wmlib.lattice.models.runner import Model, Notes
 from wmlib.lattice.models.video import as_videos, pixel_edit
 from wmlib.lattice.world.arrays import Bits, Frames
 from wmlib.lattice.world.scene import Scene
@@ -31,7 +31,7 @@ def _modes(frames: Frames) -> Array:
     return spectrum.reshape(*spectrum.shape[:-2], -1)
 
 
-class Linear:
+class Linear(Model[History]):
     """Predicts each mode's next change from that mode's whole past, with weights for each frame.
 
     Left alone, it equals the least-squares map from frames 0 and 1 straight to each later frame.

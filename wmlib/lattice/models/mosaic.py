@@ -83,7 +83,7 @@ class Mosaic(TwoFrameModel):
             keys = np.empty(self.outcomes.shape, np.uint32)
             for i, video in enumerate(self.videos):
                 keys[i] = CONTEXTS[kind](video[:-2], video[1:-1], self.levels)
-            self._indexes[kind] = ContextIndex(keys.reshape(-1))
+            self._indexes[kind] = ContextIndex(keys.ravel())
         return self._indexes[kind]
 
     def step(self, state: Pair, rng: np.random.Generator) -> tuple[Pair, Notes]:
@@ -127,7 +127,7 @@ class Mosaic(TwoFrameModel):
         """
         example = run.note("example")
         context = run.note("context")
-        outcomes = self.outcomes.reshape(-1)
+        outcomes = self.outcomes.ravel()
         peers, crowd = np.empty((2, *example.shape), np.uint32)
         for kind in range(context.max() + 1):
             index = self.index(kind)

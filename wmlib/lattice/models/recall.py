@@ -98,7 +98,7 @@ class Recall(TwoFrameModel):
     def step(self, state: Pair, rng: np.random.Generator) -> tuple[Pair, Notes]:
         _, current = state
         queries = np.stack(state, axis=1).reshape(len(current), -1)
-        blocks = self.videos.reshape(-1)
+        blocks = self.videos.ravel()
         found = [_nearest(query, blocks, self._starts, self._totals) for query in queries]
         start, distance = np.array(found).T
         successor = start // current[0].size + 2  # counted through all the videos

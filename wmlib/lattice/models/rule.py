@@ -106,7 +106,7 @@ class LearnedRule(TableRule):
                     now = evolve(now, 1)
                     entries = neighbourhoods(codes)
                     codes = site_codes(now)
-                    _record(table, entries.reshape(-1), codes.reshape(-1))
+                    _record(table, entries.ravel(), codes.ravel())
             return table
 
         tables = in_parallel(watch, len(bits), bits.size * micro_steps)

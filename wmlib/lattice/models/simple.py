@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from wmlib.lattice.models.runner import Notes
+from wmlib.lattice.models.runner import Model, Notes
 from wmlib.lattice.models.video import pixel_edit
 from wmlib.lattice.models.world import Microstate, WorldFromPicture
 from wmlib.lattice.world.arrays import Bits, Frames
@@ -16,7 +16,7 @@ from wmlib.lattice.world.scene import Scene
 from wmlib.parameters import whole
 
 
-class Repeat:
+class Repeat(Model[Frames]):
     """A baseline that shows the last true frame again and again."""
 
     given = 2

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wmlib.errors import InputError
+from wmlib.lattice.models.runner import Model
 from wmlib.lattice.world.arrays import MAX_MODEL_BLOCK, Bits, Frames, as_counts
 from wmlib.lattice.world.scene import Scene
 from wmlib.parameters import whole
@@ -36,7 +37,7 @@ def pixel_edit(frames: Frames, hole: Bits) -> Frames:
     return (edited if frames.dtype.kind == "f" else np.rint(edited)).astype(frames.dtype)
 
 
-class TwoFrameModel:
+class TwoFrameModel(Model[Pair]):
     """Base for a model whose whole state is its last two frames."""
 
     given = 2

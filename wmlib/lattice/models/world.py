@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wmlib.arrays import Integers
-from wmlib.lattice.models.runner import Notes
+from wmlib.lattice.models.runner import Model, Notes
 from wmlib.lattice.world.arrays import Bits, Frames
 from wmlib.lattice.world.camera import STEPS_PER_FRAME, draw_state, render
 from wmlib.lattice.world.gas import evolve, reverse
@@ -32,7 +32,7 @@ def particles(bits: Bits) -> Integers:
     return np.array([np.count_nonzero(state) for state in bits])  # far faster than axis=
 
 
-class World:
+class World(Model[Microstate]):
     """W: the true law and walls, applied to the true state. Its video is the truth.
 
     Its runs have three notes. `gained` is the change in the number of particles at each

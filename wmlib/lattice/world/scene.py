@@ -155,7 +155,22 @@ class Scene:
 
 
 def disk(size: int, centre: Floats, radius: float) -> Bits:
-    """A mask of the sites within `radius` of `centre` (row, column), wrapping round the edges."""
+    """A round mask on the lattice, which wraps round its edges.
+
+    Parameters
+    ----------
+    size : int
+        The lattice's side, in sites.
+    centre : array
+        The row and column of the disk's centre.
+    radius : float
+        Its radius, in sites.
+
+    Returns
+    -------
+    array of bool
+        (size, size), true within `radius` of `centre`.
+    """
     down, across = (np.arange(size) - centre[:, None] + size / 2) % size - size / 2
     return down[:, None] ** 2 + across**2 <= radius**2
 
