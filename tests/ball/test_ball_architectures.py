@@ -86,6 +86,7 @@ def test_the_probe_follows_weights_that_are_loaded_into_a_model(episodes):
 LOSSES = {
     "rnn": [118.3347, 29.8548],
     "objects": [326.0075, 3.8238],
+    "formula": [288.2085, 3.1876],
     "network": [2.9975],
     "sampling network": [1.4399],
     "descent rule": [0.263],
@@ -104,8 +105,8 @@ def test_training_takes_its_first_steps_as_it_did_for_the_shipped_weights(name, 
 
     monkeypatch.setattr(Stage, "fit", watched)
     monkeypatch.setattr(Stage, "precision", torch.float32)
-    if name in TINY:
-        ball.train(TINY[name].but(warm_up_steps=5, vision_steps=8, dynamics_steps=8))
+    if name in ball.RECIPES:
+        ball.train(ball.RECIPES[name].tiny().but(warm_up_steps=5, vision_steps=8, dynamics_steps=8))
     else:
         trained.RECIPES[name].but(updates=8, batch=2).train(lattice.Study(videos=20).training)
     assert last == pytest.approx(LOSSES[name], rel=5e-4)

@@ -1,11 +1,17 @@
-"""Two keypoints, and a network that moves them. See the chapter "A model made of objects"."""
+"""Models that see a frame as two keypoints, and move them with a small network.
+
+See the chapter "A model made of objects" for `objects`, and "A law, or interpolation?" for
+`formula`.
+"""
 
 from typing import TYPE_CHECKING
 
 from wmlib.ball.models.objects.settings import ObjectsSettings
+from wmlib.ball.world.episodes import Range
 
 if TYPE_CHECKING:
     from wmlib.ball.models.objects.dynamics import Motion
+    from wmlib.ball.models.objects.formula import FormulaMotion
     from wmlib.ball.models.objects.vision import Keypoints
 
 
@@ -18,4 +24,21 @@ class ObjectsRecipe(ObjectsSettings):
         return vision.Keypoints(self), dynamics.Motion(self)
 
 
-RECIPES = {"objects": ObjectsRecipe(), "objects-blind": ObjectsRecipe(blind=True)}
+class FormulaRecipe(ObjectsSettings):
+    """The recipe of `formula`, which sees only middling masses and must extrapolate to the rest."""
+
+    architecture: str = "formula"
+    masses: Range = (0.7, 1.43)
+    without: Range | None = None
+
+    def networks(self) -> tuple["Keypoints", "FormulaMotion"]:
+        from wmlib.ball.models.objects import formula
+
+        return formula.DecisiveKeypoints(self), formula.FormulaMotion(self)
+
+
+RECIPES = {
+    "objects": ObjectsRecipe(),
+    "objects-blind": ObjectsRecipe(blind=True),
+    "formula": FormulaRecipe(),
+}

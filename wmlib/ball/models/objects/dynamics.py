@@ -3,6 +3,7 @@
 A "move" is the change in the four keypoint coordinates from one frame to the next, in pixels.
 """
 
+from abc import abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -63,59 +64,61 @@ def knot_features(lengths: Tensor) -> Tensor:
     return 0.2 * F.relu(1 - offsets.abs()).flatten(1)
 
 
-class Motion(Dynamics[Keypoints, State]):
-    """Predicts each move from the last three. With none seen, a mixture chooses the first."""
+class KeypointDynamics(Dynamics[Keypoints, State]):
+    """Predicts each move from the last three. With none seen, a mixture chooses the first.
+
+    A subclass decides what these two networks are shown.
+    """
 
     recipe: ObjectsSettings
 
-    def __init__(self, recipe: ObjectsSettings) -> None:
-        super().__init__(recipe)
-        scene = PLACES + 1 + ACTIONS  # the keypoints, one number for appearance, and the action
-        self.trait = nn.Sequential(nn.Linear(1, 8), nn.Tanh(), nn.Linear(8, 1))
+    def _add_networks(self, opening_inputs: int, later_inputs: int) -> None:
         # Each component of the first move has a logit, two means and two scales.
         self.opening = nn.Sequential(
-            nn.Linear(scene, 64),
+            nn.Linear(opening_inputs, 64),
             nn.SiLU(),
             nn.Linear(64, 64),
             nn.SiLU(),
             nn.Linear(64, OBJECTS * COMPONENTS * 5),
         )
         # The residual network for every later move.
-        self.read = nn.Linear(scene + HISTORY * (PLACES + 1) + (PLACES + 2) * KNOTS, WIDTH)
+        self.read = nn.Linear(later_inputs + HISTORY * (PLACES + 1), WIDTH)
         self.blocks = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(3))
         self.write = nn.Linear(WIDTH, PLACES)
         nn.init.zeros_(self.write.weight)
         nn.init.normal_(self.get_parameter("opening.4.bias"))  # so that the components start apart
-        # Measured from the training footage:
-        self.centre = nn.Buffer(torch.zeros(APPEARANCES))  # the mean appearance
-        self.axis = nn.Buffer(torch.zeros(APPEARANCES, 1))  # its first principal component
         self.jitter = nn.Buffer(torch.zeros(PLACES))  # the standard deviation of a move's error
 
-    def shade(self, appearances: Tensor) -> Tensor:
-        """Appearances (B, 6) as one number, (B, 1)."""
-        return (appearances - self.centre) @ self.axis
+    @abstractmethod
+    def _measure(self, z: Tensor) -> None:
+        """Take what is needed before training from all the latents, (E, T, 10)."""
+
+    @abstractmethod
+    def read_appearance(self, appearances: Tensor) -> Tensor:
+        """The one number (..., 1) through which appearances (..., 6) affect the motion."""
+
+    @abstractmethod
+    def first_move(self, places: Tensor, condition: Tensor) -> Mixture:
+        """The distribution of each object's move (B, 2, 2) after a single frame."""
+
+    @abstractmethod
+    def next_move(self, state: State, condition: Tensor) -> Tensor:
+        """The move (B, 4) that follows those already seen."""
 
     def conditions(self, appearances: Tensor, actions: Tensor) -> Tensor:
         """One number for the appearances (..., 6), beside each one-hot action: (..., 4)."""
-        shade = self.shade(appearances)
-        trait = (shade + self.trait(shade)).expand(*actions.shape, 1)
-        return torch.cat([trait, F.one_hot(actions, ACTIONS)], dim=-1)
+        number = self.read_appearance(appearances).expand(*actions.shape, 1)
+        return torch.cat([number, F.one_hot(actions, ACTIONS)], dim=-1)
 
-    def first_move(self, places: Tensor, condition: Tensor) -> Mixture:
-        """The distribution of each object's move (B, 2, 2) after a single frame."""
-        outputs = self.opening(torch.hstack([places / PLACE_SCALE, condition]))
+    def _opening_mixture(self, *inputs: Tensor) -> Mixture:
+        outputs = self.opening(torch.hstack(inputs))
         return Mixture.from_outputs(outputs.unflatten(-1, (OBJECTS, -1)), COMPONENTS)
 
-    def next_move(self, state: State, condition: Tensor) -> Tensor:
-        """The move (B, 4) that follows those already seen: the last one, plus a correction."""
-        places, _, moves, known = state
-        gap = places[:, :2] - places[:, 2:]
-        knots = knot_features(torch.hstack([places, gap]))
-        inputs = torch.hstack([places / PLACE_SCALE, knots, condition, moves, known])
-        hidden = self.read(inputs).relu()
+    def _change_of_move(self, *inputs: Tensor) -> Tensor:
+        hidden = self.read(torch.hstack(inputs)).relu()
         for block in self.blocks:
             hidden = hidden + block(hidden).relu()
-        return moves[:, -PLACES:] + self.write(hidden)
+        return self.write(hidden)
 
     def start(self, z: Tensor, actions: Tensor) -> State:
         # The times of the last four frames. Those before the first are negative.
@@ -159,13 +162,6 @@ class Motion(Dynamics[Keypoints, State]):
 
         stage.fit(self, loss)
 
-    def _measure(self, z: Tensor) -> None:
-        """Find the appearances' mean and first principal component, from all latents."""
-        appearances = z[..., PLACES:].flatten(0, 1).cpu()
-        axis = torch.linalg.eigh(appearances.T.cov()).eigenvectors[:, -1:]
-        self.centre.copy_(appearances.mean(dim=0))
-        self.axis.copy_(self.recipe.shade_scale * axis * axis.sum().sign())
-
     def _window_chances(self, z: Tensor) -> Floats:
         """The chance of drawing each window of each episode. Bounces are rare, so are favoured."""
         recipe = self.recipe
@@ -206,3 +202,35 @@ class Motion(Dynamics[Keypoints, State]):
         condition = self.conditions(appearances[:, 0], actions)
         move = places.diff(dim=1).view(-1, OBJECTS, 2)
         return self.first_move(places[:, 0], condition).loss(move).mean()
+
+
+class Motion(KeypointDynamics):
+    """The networks see places and moves in pixels, and appearance as its principal component."""
+
+    def __init__(self, recipe: ObjectsSettings) -> None:
+        super().__init__(recipe)
+        self.trait = nn.Sequential(nn.Linear(1, 8), nn.Tanh(), nn.Linear(8, 1))
+        scene = PLACES + 1 + ACTIONS  # the keypoints, one number for appearance, and the action
+        self._add_networks(scene, scene + (PLACES + 2) * KNOTS)
+        self.centre = nn.Buffer(torch.zeros(APPEARANCES))  # the mean appearance in training
+        self.axis = nn.Buffer(torch.zeros(APPEARANCES, 1))  # its first principal component
+
+    def _measure(self, z: Tensor) -> None:
+        appearances = z[..., PLACES:].flatten(0, 1).cpu()
+        axis = torch.linalg.eigh(appearances.T.cov()).eigenvectors[:, -1:]
+        self.centre.copy_(appearances.mean(dim=0))
+        self.axis.copy_(self.recipe.shade_scale * axis * axis.sum().sign())
+
+    def read_appearance(self, appearances: Tensor) -> Tensor:
+        shade = (appearances - self.centre) @ self.axis
+        return shade + self.trait(shade)
+
+    def first_move(self, places: Tensor, condition: Tensor) -> Mixture:
+        return self._opening_mixture(places / PLACE_SCALE, condition)
+
+    def next_move(self, state: State, condition: Tensor) -> Tensor:
+        places, _, moves, known = state
+        gap = places[:, :2] - places[:, 2:]
+        knots = knot_features(torch.hstack([places, gap]))
+        change = self._change_of_move(places / PLACE_SCALE, knots, condition, moves, known)
+        return moves[:, -PLACES:] + change

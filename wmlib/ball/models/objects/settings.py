@@ -1,4 +1,4 @@
-"""The settings that decide the weights of the `objects` model."""
+"""The settings that decide the weights of the `objects` and `formula` models."""
 
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from wmlib.parameters import Amount, Share, Size, Steps, Whole
 
 
 class ObjectsSettings(Recipe):
-    """What the networks of `objects` need, beyond what every recipe holds."""
+    """What their networks need, beyond what every recipe holds."""
 
     only_for_dynamics = ("history_noise",)
 
@@ -36,6 +36,6 @@ class ObjectsSettings(Recipe):
     # The batch size and the loss's weight for the "opening", the first move after a single frame.
     opening_batch: Size = 256
     opening_weight: Amount = 0.02
-    # Scales the appearance's principal component. It is fixed, and not one over a standard
-    # deviation, which would magnify noise where all balls look alike.
+    # In `objects`, scales the appearance's principal component. It is fixed, and not one over a
+    # standard deviation, which would magnify noise where all balls look alike.
     shade_scale: Amount = 2.5

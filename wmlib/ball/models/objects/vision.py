@@ -45,15 +45,18 @@ class Keypoints(Vision):
         # For each object, a matrix from its appearance to the colour in which it is drawn.
         self.paint = nn.Parameter(torch.eye(3).repeat(OBJECTS, 1, 1))
 
-    def _latents_and_spread(self, frames: Tensor) -> tuple[Tensor, Tensor]:
-        """Latents (N, 10), and the pixels' summed squared distance from their keypoints (N,)."""
+    def _latents_and_spread(self, frames: Tensor, sharpness: float = 4) -> tuple[Tensor, Tensor]:
+        """Latents (N, 10), and the pixels' summed squared distance from their keypoints (N,).
+
+        The greater the `sharpness`, the more of a pixel goes to its likelier owner.
+        """
         # Only the few pixels that differ from the background in some channel are looked at.
         differs = frames.flatten(2) != self.background.byte().repeat(SIZE)
         in_any_channel = differs[..., 0::3] | differs[..., 1::3] | differs[..., 2::3]
         frame, row, column = in_any_channel.nonzero().T
         colour = (frames[frame, row, column] - self.background) / 255  # (pixels, 3)
         strength = colour.norm(dim=1, keepdim=True)
-        ownership = (4 * self.owner(colour / strength)).softmax(dim=1)  # (pixels, objects)
+        ownership = (sharpness * self.owner(colour / strength)).softmax(dim=1)  # (pixels, objects)
 
         # Each object sums, over the pixels that it owns, the moments of position and the colour.
         position = torch.column_stack([column, row]) - (SIZE - 1) / 2
