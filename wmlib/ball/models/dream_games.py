@@ -1,5 +1,7 @@
 """The game, played inside a model's dream. See the chapter "Agents that learn in a dream"."""
 
+from __future__ import annotations
+
 import multiprocessing
 import os
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """The box as a game, for Gymnasium. See the chapter "Agents that learn in a dream"."""
 
+from __future__ import annotations
+
 import sys
 from typing import Annotated, Literal
 

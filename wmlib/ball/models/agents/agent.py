@@ -1,5 +1,7 @@
 """A world model with a controller on top: frames in, actions out."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,14 +35,12 @@ class History(NamedTuple):
     dream_state: ModelState | None = None  # the model's own state, if the last frame was dreamed
 
     @classmethod
-    def from_first_frame(cls, z: Tensor) -> "History":
+    def from_first_frame(cls, z: Tensor) -> History:
         """Start from one latent (games, latent size), as if nothing had moved before it."""
         repeated = z[:, None].repeat(1, HISTORY_LENGTH, 1)
         return cls(repeated, torch.full((len(z), HISTORY_LENGTH - 1), STAY))
 
-    def advance(
-        self, action: Tensor, z: Tensor, dream_state: ModelState | None = None
-    ) -> "History":
+    def advance(self, action: Tensor, z: Tensor, dream_state: ModelState | None = None) -> History:
         """Add an action and the latent that followed it, and drop the oldest of each."""
         latents = torch.cat([self.z[:, 1:], z[:, None]], dim=1)
         actions = torch.column_stack([self.actions[:, 1:], action])
@@ -52,7 +52,7 @@ class History(NamedTuple):
         action: Tensor,
         temperature: float = 0.0,
         generator: torch.Generator | None = None,
-    ) -> "History":
+    ) -> History:
         """Add an action and the latent that the model predicts after it."""
         state = self.dream_state
         if state is None:

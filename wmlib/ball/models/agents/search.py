@@ -1,5 +1,7 @@
 """Training a controller by evolution, in dreams that start from the model's training films."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 
