@@ -34,10 +34,10 @@ def dreams(folder, *names):
         yield folder / "answers" / name, ball.Simulator().dream(prompt["frames"], prompt["actions"])
 
 
-def write_mp4(path, frames):
+def write_mp4(path, frames, codec="libx264"):
     path.parent.mkdir(exist_ok=True)
     with av.open(path, "w") as video:  # the encoder's defaults, as people have them
-        track = video.add_stream("libx264", 30, width=64, height=64, pix_fmt="yuv420p")
+        track = video.add_stream(codec, 30, width=64, height=64, pix_fmt="yuv420p")
         for frame in (*(av.VideoFrame.from_ndarray(x, "rgb24") for x in frames), None):
             video.mux(track.encode(frame))
 
@@ -58,6 +58,16 @@ def test_video_gets_the_same_verdicts(tmp_path):
         for n, frames in enumerate(dream):
             write_mp4(path / f"{n:04}.mp4", frames)
     assert set(verdicts(audit_ball(folder)).values()) == {"pass"}
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg4"])
+def test_only_a_codec_that_spoils_the_scores_is_named(folder, codec):
+    for path, dream in dreams(folder, "paddle", "sampled", "long"):
+        for n, frames in enumerate(dream):
+            write_mp4(path / f"{n:04}_seed0.mp4", frames, codec)
+    check = audit_ball(folder, checks="actions").checks["actions"]
+    assert check.verdict != "not run"
+    assert any("bit rate" in note for note in check.notes) == (codec == "mpeg4")
 
 
 @pytest.mark.parametrize("full_range", [False, True])
@@ -116,6 +126,7 @@ def test_the_number_that_tells_files_apart_is_the_episode(tmp_path, pattern):
     assert list(media.numbered(tmp_path).items()) == list(films.items())
 
 
+@pytest.mark.full
 def test_a_name_means_the_export_then_the_readers_model_and_only_then_ours(
     exported, tmp_path, monkeypatch
 ):
@@ -160,6 +171,7 @@ def test_the_exports_own_script_answers_every_prompt(tmp_path, world, audit):
     assert "not run" not in verdicts(audit(tmp_path)).values()
 
 
+@pytest.mark.full
 def test_exports_of_the_first_release_are_scored_as_the_model_itself_is(tmp_path):
     """The archive is from its `wmlib export`, with seed 3 and 20 episodes, without `train`."""
     shutil.unpack_archive(ROOT / "tests/released/exports.tar.xz", tmp_path, filter="data")

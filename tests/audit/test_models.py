@@ -2,11 +2,13 @@
 
 import json
 import random
+import re
 import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -244,17 +246,71 @@ def test_a_built_model_is_never_fitted_and_needs_a_twin_for_the_past():
     assert past.verdict == "not run" and "backward" in past.reason
 
 
-@pytest.mark.parametrize(("audit", "lack"), [(audit_ball, "dream"), (audit_lattice, "predict")])
+@pytest.mark.parametrize(
+    ("audit", "lack"), [(audit_ball, "dream.*`encode` and `imagine"), (audit_lattice, "predict")]
+)
 def test_a_bare_network_is_told_what_it_lacks(audit, lack):
     with pytest.raises(InputError, match=f"a Linear, needs a method .*`{lack}"):
         audit(torch.nn.Linear(2, 2), episodes=20, checks="walls")
 
 
+@pytest.mark.full
 def test_a_model_of_the_gas_by_name_comes_with_its_backward_twin():
     study = lattice.Study()
     by_name = audit_lattice("V1", episodes=20, checks="past")
     built = audit_lattice(study.model("V1"), 0, 20, checks="past", backward=study.model("V1b"))
     assert by_name.model == "V1" and by_name.checks == built.checks
+
+
+@pytest.mark.parametrize(
+    ("scale", "convert"),
+    [
+        ("0 to 1", lambda counts: counts / 64),
+        ("−1 to 1", lambda counts: counts / 32 - 1),
+        ("0 to 255", lambda counts: counts * 255 / 64),
+        (None, lambda counts: counts * 1.5),
+        (None, lambda counts: counts * 0),
+    ],
+)
+def test_counts_on_another_scale_are_named(scale, convert):
+    class Scaled:
+        def rollout(self, frames, steps, rng):
+            return convert(frames[:, -1:].repeat(steps, axis=1))
+
+    notes = audit_lattice(Scaled, episodes=20, checks="shapes").checks["shapes"].notes
+    assert re.findall(r"on the scale (.*?)\.", " ".join(notes)) == ([scale] if scale else [])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda dream: np.moveaxis(dream, -1, 1), "channels must be the last"),
+        (lambda dream: np.hstack([dream, dream[:, -2:]]), "padded at the end"),
+        (lambda dream: dream[:1], "The axes are episodes"),
+        (lambda dream: None, "must hold numbers"),
+    ],
+)
+def test_a_dream_of_the_wrong_form_is_refused_with_its_cause(spoil, cause):
+    class Spoiled(ball.Frozen):
+        def dream(self, frames, actions, temperature, seed):
+            return spoil(super().dream(frames, actions))
+
+    with pytest.raises(InputError, match=cause):
+        audit_ball(Spoiled, episodes=20, checks="speed")
+
+
+def test_a_result_records_the_models_arguments():
+    def make(**arguments):
+        return written(lambda h: h[:, -1])()
+
+    given = {"checkpoint": Path("best.pt"), "sizes": (1, 2), "device": torch.device("cpu")}
+    report = audit_lattice(partial(make, rate=0.5), episodes=20, checks="shapes", arguments=given)
+    assert json.loads(json.dumps(report.as_json()))["arguments"] == {
+        "rate": 0.5,
+        "checkpoint": "best.pt",
+        "sizes": [1, 2],
+        "device": "device(type='cpu')",
+    }
 
 
 def test_twins_share_random_numbers_even_from_the_global_generator():

@@ -21,7 +21,7 @@ from wmlib.files import PACKAGE
 
 Result = TypeVar("Result")
 NEEDED = {  # by the first of a world's methods
-    "dream": "`dream(frames, actions, temperature, seed)`",
+    "dream": "`dream(frames, actions, temperature, seed)`, or `encode` and `imagine`",
     "rollout": "`rollout(frames, steps, rng)` or `predict(history, rng)`",
 }
 

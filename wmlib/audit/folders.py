@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -174,4 +175,5 @@ def _read_answer(exam: Exam, folder: Path, question: Question) -> Answer | str:
     episodes = (
         exam.clean(str(path), media.from_pictures(path, question)[None]) for path in films.values()
     )
-    return scoring.taken(exam, question, episodes, str(film_folder))
+    answer = scoring.taken(exam, question, episodes, str(film_folder))
+    return replace(answer, notes=media.codec_notes(films[0]))

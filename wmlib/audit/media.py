@@ -22,6 +22,10 @@ from wmlib.errors import InputError, video_library
 MOST_SIDE = 1024  # pixels
 BYTES_AT_ONCE = 50_000_000
 MOST_BYTES = 500_000_000  # that must be held at once
+COARSE_CODEC = (
+    "These videos use the codec mpeg4 (mp4v), whose default bit rate blurs them so much that even"
+    " the true simulator fails. To rule that out, write arrays, PNG files or H.264 (libx264)."
+)
 
 
 @contextmanager
@@ -115,6 +119,14 @@ def _video_frames(path: Path) -> Iterator[Array]:
                 )
     except av.FFmpegError as error:
         raise OSError(error.strerror) from None
+
+
+def codec_notes(path: Path) -> list[str]:
+    """A warning about a film that has been read, if its codec is known to spoil the scores."""
+    if path.is_dir():
+        return []
+    with path.open("rb") as file, video_library().open(file, format="mp4") as video:
+        return [COARSE_CODEC] if video.streams.video[0].codec_context.name == "mpeg4" else []
 
 
 def _read_png(path: Path) -> Array:
