@@ -158,7 +158,7 @@ def test_a_killed_training_resumes_to_the_same_weights(tmp_path):
 def test_reproducing_the_weights_writes_all_of_them_or_none(tmp_path, monkeypatch):
     recipes = {"first": TINY["objects"], "second": None}
     monkeypatch.setattr(weights, "RECIPES", recipes)
-    with pytest.raises(AttributeError):
+    with pytest.raises(InputError, match="Unknown model None"):
         weights.SHIPPED.store(1, tmp_path)
     assert not list(tmp_path.iterdir())
     recipes["second"] = TINY["objects"].but(dynamics_steps=5)

@@ -199,7 +199,7 @@ def draw(states: Floats, colours: Frames) -> Frames:
     for n in range(len(states)):
         pixels = frames[n]
         ball_colour = colours[n]
-        for i in range(len(blank)):  # a plain loop compiles to a fast copy; a slice does not
+        for i in range(SIZE * SIZE * 3):  # a plain loop compiles to a fast copy; a slice does not
             pixels[i] = blank[i]
         paddle = states[n, PADDLE] * SIZE
         for row in range(*_span(SIZE, PADDLE_HEIGHT * SIZE)):
