@@ -1,5 +1,7 @@
 """Fitting the start to later frames, and the law that infers what it is not told."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -15,9 +17,10 @@ from wmlib.lattice.models.inferred import Inferred
 FILMING = lattice.Filming(seed=77)  # which nothing was tuned on
 
 
-@given(st.integers(0, 5), st.integers(1, 3), st.integers(1, 6), st.integers(2, 5), st.booleans())
+@given(st.integers(0, 14), st.integers(1, 3), st.integers(1, 6), st.integers(2, 5), st.booleans())
 def test_the_film_and_its_gradient_are_autograds(earlier, seen, rows, columns, at_rest):
-    rng, last = np.random.default_rng(rows), earlier + seen - 1
+    rng = np.random.default_rng(rows)
+    last = earlier + seen - 1
     densities = rng.random((1 if at_rest else 4, rows, columns))
     slopes = rng.standard_normal((seen, rows, columns))
     ours, back = by_the_law(last, seen, (rows, columns))(densities)
@@ -26,10 +29,24 @@ def test_the_film_and_its_gradient_are_autograds(earlier, seen, rows, columns, a
     assert back(slopes) == pytest.approx(their_back(slopes), abs=1e-3)
 
 
+def test_memory_grows_more_slowly_than_the_film():
+    def peak(last):
+        tracemalloc.start()
+        frames, pull_back = by_the_law(last, 2, (32, 32))(np.full((1, 32, 32), 0.3))
+        pull_back(frames)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak(30)  # which compiles
+    assert peak(480) < 6 * peak(30)
+
+
 def test_the_expected_film_is_the_mean_of_many_worlds():
     start = np.random.default_rng(0).integers(2, 40, (8, 8))
     worlds = lattice.draw_state(np.tile(start, (3000, 1, 1)), np.random.default_rng(1))
-    assert np.abs(lattice.film(worlds, 4).mean(axis=0) - expected_film(start / 1, 3)).max() < 0.5
+    mean_film = lattice.film(worlds, 4).mean(axis=0)
+    assert np.abs(mean_film - expected_film(start, 3)).max() < 0.5
 
 
 @pytest.mark.parametrize("words", [2, pytest.param(20, marks=pytest.mark.full)])

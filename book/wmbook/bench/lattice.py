@@ -11,6 +11,7 @@ from wmbook.bench.timing import Timing, best_time, command, timed, timed_once, w
 from wmbook.figures.lattice import live
 from wmlib import lattice
 from wmlib.lattice.measures.inference import fit_start
+from wmlib.lattice.models import law
 from wmlib.lattice.models.network import NetworkRecipe
 from wmlib.lattice.rivals import add_rivals
 
@@ -42,12 +43,21 @@ def rivals() -> Iterator[Timing]:
 
 
 def inference() -> Iterator[Timing]:
-    for size, last, seen in ((128, 29, 2), (128, 29, 8), (236, 47, 3)):
+    for size, last, seen, target in ((128, 29, 2, "10x"), (128, 29, 8, "10x"), (236, 47, 3, "8x")):
         haze = lattice.scenarios.word(lattice.Filming(size=size, frames=last + 1)).truth[0, -seen:]
         baseline = best_time(partial(fit_start, plain.by_autograd(last, seen), haze), 1)
         title = f"infer_start: {size} x {size}, from {seen} frames that end at {last}"
-        yield timed(title, partial(lattice.infer_start, haze, last), baseline, "10x")
-    study = add_rivals(lattice.Study())
+        yield timed(title, partial(lattice.infer_start, haze, last), baseline, target)
+    for last in (60, 240):  # the memory should grow more slowly than the film
+        haze = lattice.scenarios.word(lattice.Filming(frames=last + 1)).truth[0, -2:]
+        title = f"infer_start: 128 x 128, from 2 frames that end at {last}"
+        yield timed(title, partial(lattice.infer_start, haze, last), repeats=1)
+    study = lattice.Study()
+    learning = partial(law.learn_law, study.videos)
+    with patch.object(law, "ExpectedFilm", plain.AutogradFilm):
+        baseline = best_time(learning, 1)
+    yield timed("learn_law: the registered videos", learning, baseline, "10 s, 5x")
+    add_rivals(study)
     for name in ("varied network", "diffusion network"):
         work = partial(lattice.run, study.model(name), study.scene("held_out"))
         yield timed(f"{name}: 20 x 28 frames", work)

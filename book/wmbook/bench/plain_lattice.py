@@ -4,19 +4,25 @@ It is written as a careful researcher would write it, with Boolean planes and `n
 no kernel with the library.
 """
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wmlib.arrays import Floats
 from wmlib.lattice import Filming, Study
-from wmlib.lattice.measures.inference import Film
+from wmlib.lattice.measures.inference import Film, PullBack
 from wmlib.lattice.models.contexts import level_table
 from wmlib.lattice.models.mosaic import Attribution
 from wmlib.lattice.models.runner import Notes, Run
 from wmlib.lattice.models.video import Pair, TwoFrameModel
 from wmlib.lattice.models.world import Microstate, World, WorldFromPicture
 from wmlib.lattice.world.arrays import Bits, Frames, count_type
+from wmlib.lattice.world.expected import Form
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 MOVES = ((1, -1), (-1, -2), (-1, -1), (1, -2))  # (shift, axis) for east, north, west, south
 
@@ -24,7 +30,8 @@ MOVES = ((1, -1), (-1, -2), (-1, -1), (1, -2))  # (shift, axis) for east, north,
 def evolve(state: Bits, steps: int, walls: Bits | None = None) -> Bits:
     planes = [state[..., channel, :, :] for channel in range(4)]
     if walls is not None:
-        free, behind = ~walls, [np.roll(walls, *move) for move in MOVES]
+        free = ~walls
+        behind = [np.roll(walls, *move) for move in MOVES]  # the sites with a wall at their back
     for _ in range(steps):
         east, north, west, south = planes
         turn = (east & west & ~(north | south)) | (north & south & ~(east | west))
@@ -73,7 +80,8 @@ class PlainRule(PlainWorld):
             codes = self._codes(state)
             for _ in range(micro_steps):
                 state = evolve(state, 1)
-                entries, codes = self._entries(codes), self._codes(state)
+                entries = self._entries(codes)
+                codes = self._codes(state)
                 self.table[entries] = codes
 
     @staticmethod
@@ -117,7 +125,8 @@ class PlainMosaic(TwoFrameModel):
     def __init__(self, videos: Frames, block: int = 4) -> None:
         super().__init__(videos, block)
         self.outcomes = videos[:, 2:].ravel()
-        self.keys, self.examples = [], []
+        self.keys = []
+        self.examples = []
         for keys in self._contexts(videos[:, :-2], videos[:, 1:-1]):
             pairs = np.sort(keys << 32 | np.arange(len(keys)))  # much faster than a stable argsort
             self.keys.append(pairs >> 32)
@@ -125,8 +134,10 @@ class PlainMosaic(TwoFrameModel):
 
     def _contexts(self, before: Frames, now: Frames) -> list[Frames]:
         levels = level_table(self.block)
-        centre, counts = levels[now], now.astype(np.int16)
-        patch, around = np.zeros(now.shape, np.int32), -counts
+        centre = levels[now]
+        counts = now.astype(np.int16)
+        patch = np.zeros(now.shape, np.int32)
+        around = -counts  # the loop below adds the centre too
         for shift in [(down, right) for down in (1, 0, -1) for right in (1, 0, -1)]:
             patch = patch * 8 + np.roll(centre, shift, (-2, -1))
             around += np.roll(counts, shift, (-2, -1))
@@ -142,7 +153,9 @@ class PlainMosaic(TwoFrameModel):
             first = np.searchsorted(self.keys[kind], wanted[waiting])
             count = np.searchsorted(self.keys[kind], wanted[waiting], "right") - first
             found, first, count = waiting[count > 0], first[count > 0], count[count > 0]
-            context[found], key[found], peers[found] = kind, wanted[found], count
+            context[found] = kind
+            key[found] = wanted[found]
+            peers[found] = count
             example[found] = self.examples[kind][first + (uniforms[found] * count).astype(int)]
         drawn = {"context": context, "key": key, "example": example, "peers": peers}
         notes = {name: values.reshape(shape) for name, values in drawn.items()}
@@ -150,13 +163,14 @@ class PlainMosaic(TwoFrameModel):
         return (state[1], self.outcomes[notes["example"]]), notes
 
     def attribute(self, run: Run) -> Attribution:
-        example, context = run.notes["example"], run.notes["context"]
+        example = run.notes["example"]
+        context = run.notes["context"]
         crowd = np.zeros(example.shape, np.int64)
         for kind in np.unique(context):
             pairs = np.sort(self.keys[kind] << 16 | self.outcomes[self.examples[kind]])
             wanted = (run.notes["key"] << 16 | self.outcomes[example])[context == kind]
-            sides = np.searchsorted(pairs, wanted, "right"), np.searchsorted(pairs, wanted)
-            crowd[context == kind] = sides[0] - sides[1]
+            first = np.searchsorted(pairs, wanted)
+            crowd[context == kind] = np.searchsorted(pairs, wanted, "right") - first
         place = np.unravel_index(example.ravel(), self.videos[:, 2:].shape)
         video, frame, row, column = (values.reshape(example.shape) for values in place)
         return Attribution(video, frame + 2, row, column, context, run.notes["peers"], crowd)
@@ -167,7 +181,8 @@ def study(settings: Filming) -> Study:
 
     The scenes and the measures are still the library's, which can only favour this baseline.
     """
-    plain, block = Study(settings), settings.block
+    plain = Study(settings)
+    block = settings.block
     states = plain.training.states
     videos = film(states, settings.frames, block=block)
     plain._models = {
@@ -183,10 +198,10 @@ def study(settings: Filming) -> Study:
 
 
 def by_autograd(last: int, seen: int) -> Film:
-    """The film that the law expects, with torch's gradient."""
+    """The film that the true law expects, with torch's gradient."""
     import torch
 
-    def expect(densities: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+    def expect(densities: Floats) -> tuple[Floats, PullBack]:
         start = torch.tensor(densities, dtype=torch.float32, requires_grad=True)
         e, n, w, s = start.repeat_interleave(4, 1).repeat_interleave(4, 2).expand(4, -1, -1)
         frames = []
@@ -194,8 +209,10 @@ def by_autograd(last: int, seen: int) -> Film:
             if step % 2 == 0 and step // 2 > last - seen:
                 frames.append(16 * torch.nn.functional.avg_pool2d((e + n + w + s)[None], 4)[0])
             turned = e * w * (1 - n - s) - n * s * (1 - e - w)
-            e, w = (e - turned).roll(1, 1), (w - turned).roll(-1, 1)
-            n, s = (n + turned).roll(-1, 0), (s + turned).roll(1, 0)
+            e = (e - turned).roll(1, 1)
+            n = (n + turned).roll(-1, 0)
+            w = (w - turned).roll(-1, 1)
+            s = (s + turned).roll(1, 0)
         counts = torch.stack(frames)
 
         def pull_back(slopes: Floats) -> Floats:
@@ -204,3 +221,44 @@ def by_autograd(last: int, seen: int) -> Film:
         return counts.detach().numpy(), pull_back
 
     return expect
+
+
+class AutogradFilm:
+    """What `ExpectedFilm` does with a table of chances, in torch."""
+
+    def __init__(self, last: int, seen: int, shape: tuple[int, ...], form: Form) -> None:
+        self.last = last
+        self.seen = seen
+        self.form = form
+
+    def _frames(self, start: Tensor, table: Tensor) -> Tensor:
+        import torch
+
+        block, micro_steps, moves = self.form
+        planes = list(start.expand(4, -1, -1))
+        totals = [sum(planes[1:], planes[0])]
+        for step in range(1, self.last * micro_steps + 1):
+            e, n, w, s = (torch.stack([1 - plane, plane]) for plane in planes)
+            states = (s[:, None] * w).flatten(0, 1)[:, None] * (n[:, None] * e).flatten(0, 1)
+            after = (table.T @ states.reshape(16, -1)).reshape(4, *start.shape[1:])
+            planes = [plane.roll(move, (0, 1)) for plane, move in zip(after, moves, strict=True)]
+            if step % micro_steps == 0:
+                totals.append(sum(planes[1:], planes[0]))
+        return block**2 * torch.nn.functional.avg_pool2d(torch.stack(totals[-self.seen :]), block)
+
+    def forward(self, start: Floats, table: Floats) -> Floats:
+        """The expected counts. Most passes need no gradient, so this builds no graph."""
+        import torch
+
+        self.inputs = [torch.tensor(x, dtype=torch.float32) for x in (start, table)]
+        return self._frames(*self.inputs).numpy()
+
+    def backward(self, slopes: Floats) -> tuple[Floats, Floats]:
+        """A loss's gradients with respect to the start and the table of the latest `forward`."""
+        import torch
+
+        start = self.inputs[0].expand(4, -1, -1).clone().requires_grad_()
+        table = self.inputs[1].requires_grad_()
+        loss = (self._frames(start, table) * torch.tensor(slopes)).sum()
+        by_start, by_table = torch.autograd.grad(loss, [start, table], materialize_grads=True)
+        return by_start.numpy(), by_table.numpy()

@@ -1,4 +1,6 @@
-"""The true law, with all that can be inferred from the frames that it is given. It shows a mean."""
+"""The law with inference: it works out what it can from a few frames, and predicts a mean."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -7,10 +9,11 @@ import numpy as np
 from scipy import fft, ndimage
 
 from wmlib.arrays import Booleans, Floats, Integers
+from wmlib.lattice.models.law import Law
 from wmlib.lattice.models.runner import Notes
-from wmlib.lattice.world import expected
 from wmlib.lattice.world.arrays import Bits, Frames
 from wmlib.lattice.world.camera import STEPS_PER_FRAME
+from wmlib.lattice.world.expected import NO_WALLS, advance, spread, summed
 from wmlib.lattice.world.scene import Scene
 
 SHORTEST_WALL = 6  # blocks
@@ -18,58 +21,114 @@ SHORTEST_WALL = 6  # blocks
 
 @dataclass(frozen=True, eq=False)
 class Chances:
-    runs: list[Floats]  # each (4, H, W)
-    walls: list[Integers]  # each run's wall sites
+    """The state of `Inferred`: how likely each bit of each run is to be set.
+
+    Parameters
+    ----------
+    runs : list of array
+        Each run's chances, float32 (4, H, W).
+    walls : list of array
+        The row and column of each of that run's wall sites, (sites, 2).
+    block : int
+        The sites along the side of a pixel.
+    """
+
+    runs: list[Floats]
+    walls: list[Integers]
     block: int
 
 
 def seen_walls(frames: Frames) -> Booleans:
     """Straight lines of blocks that are empty in all of one run's frames, (K, h, w)."""
     empty = ~frames.any(axis=0)
-    lines = ((1, SHORTEST_WALL), (SHORTEST_WALL, 1))
-    return np.logical_or(*(ndimage.grey_opening(empty, line, mode="wrap") for line in lines))
+    across = ndimage.grey_opening(empty, (1, SHORTEST_WALL), mode="wrap")
+    down = ndimage.grey_opening(empty, (SHORTEST_WALL, 1), mode="wrap")
+    return across | down
 
 
 def _flow(surprise: Floats, frame: Floats, block: int) -> Floats:
-    """The smooth flow (2, H, W), down and right, that explains what grain does not of a change."""
+    """The smooth flow (2, H, W), down and right, that explains what noise does not of a change."""
     waves = 2 * np.pi * np.stack(np.meshgrid(*map(fft.fftfreq, frame.shape), indexing="ij"))
-    modes, squares = fft.fft2(surprise), (waves**2).sum(axis=0).clip(1e-9)
-    kept = 1 - STEPS_PER_FRAME / block * (1 - np.cos(waves).mean(axis=0))  # of a block's grain
-    grain = (frame * (1 - frame / (4 * block**2))).sum() * (1 - kept**2)
+    squares = (waves**2).sum(axis=0).clip(1e-9)
+    modes = fft.fft2(surprise)
+    # The power that noise alone would give each mode, from the share of it that a frame keeps.
+    kept = 1 - STEPS_PER_FRAME / block * (1 - np.cos(waves).mean(axis=0))
+    noise = (frame * (1 - frame / (4 * block**2))).sum() * (1 - kept**2)
+    # A Wiener filter, pooled over rings of similar wavelength.
     ring = np.rint(np.sqrt(squares) * 2).astype(int).ravel()
-    signal, noise = (np.bincount(ring, x.ravel()) for x in (np.abs(modes) ** 2, grain))
-    trust = (1 - 1.3 * noise / signal.clip(1e-9)).clip(0)[ring].reshape(frame.shape)
+    ring_power = np.bincount(ring, np.abs(modes).ravel() ** 2)
+    ring_noise = np.bincount(ring, noise.ravel())
+    trust = (1 - 1.3 * ring_noise / ring_power.clip(1e-9)).clip(0)[ring].reshape(frame.shape)
+    # Gas gathers where the flow converges, so the flow is the gradient of an inverse Laplacian.
     flow = fft.ifft2(1j * waves / squares * trust * modes).real / (block * STEPS_PER_FRAME)
     return flow.repeat(block, axis=1).repeat(block, axis=2)
 
 
-class Inferred:
-    """It starts at rest, and corrects its densities and its flow with each frame that it sees.
+def _corrected(chances: Floats, frame: Floats, block: int) -> Floats:
+    """Predicted chances, with their flow and their density brought into line with a true frame."""
+    surprise = frame - summed(chances, block)
+    if abs(surprise.sum()) < 1:  # otherwise matter was added or removed
+        down, right = _flow(surprise, frame, block) / 2
+        chances = (chances + np.stack([right, -down, -right, down])).astype(np.float32)
+    chances = chances.clip(1e-4, 1)
+    chances *= spread(frame / summed(chances, block), block)
+    if chances.max() > 1:  # the law diverges from there, so such blocks are evened out
+        overfull = spread(summed((chances > 1).astype(np.float32), block), block) > 0
+        chances = np.where(overfull, _at_rest(frame, block), chances)
+    return chances
 
-    Walls are "seen" in those frames, or it is "told" where they are, or they are "ignored".
+
+def _at_rest(frame: Floats, block: int) -> Floats:
+    return np.stack(4 * [spread(frame * (1 / (4 * block**2)), block)])
+
+
+class Inferred:
+    """The law, applied to chances. It starts at rest, and each frame that it sees corrects it.
+
+    Parameters
+    ----------
+    given : int
+        How many true frames it sees.
+    walls : {"seen", "told", "ignored"}
+        Whether it looks for walls in those frames, is told where they are, or takes none to exist.
+    law : Law, optional
+        A collision table to use in place of the true one. Walls act as in the true gas.
     """
 
-    def __init__(self, given: int = 2, walls: Literal["seen", "told", "ignored"] = "seen") -> None:
-        self.given, self.walls = given, walls
+    def __init__(
+        self,
+        given: int = 2,
+        walls: Literal["seen", "told", "ignored"] = "seen",
+        law: Law | None = None,
+    ) -> None:
+        self.given = given
+        self.walls = walls
+        self.table = None if law is None else law.chances
 
     def watch(self, frames: Frames, told: Bits | None = None, block: int = 4) -> Chances:
-        """The state after frames (B, K, h, w)."""
-        state, sites = Chances([], [], block), np.ones((block, block), np.float32)
+        """The state after seeing some true frames.
+
+        Parameters
+        ----------
+        frames : array
+            Particle counts, (runs, K, h, w).
+        told : array of bool, optional
+            (H, W), true at wall sites. It is not used if `walls` is "seen".
+        block : int
+            The sites along the side of a pixel.
+
+        Returns
+        -------
+        Chances
+            The state at the last of those frames.
+        """
+        state = Chances([], [], block)
         for film in frames.astype(np.float32):
-            mask = np.kron(seen_walls(film), sites) if self.walls == "seen" else told
-            walls = np.argwhere(np.zeros((0, 0)) if mask is None else mask).copy()
-            chances = np.stack([np.kron(film[0], sites / (4 * block**2))] * 4)
+            mask = spread(seen_walls(film), block) if self.walls == "seen" else told
+            walls = NO_WALLS if mask is None else np.argwhere(mask).copy()
+            chances = _at_rest(film[0], block)
             for frame in film[1:]:
-                chances = expected.next_frame(chances, walls)
-                surprise = frame - expected.summed(chances, block)
-                if abs(surprise.sum()) < 1:  # otherwise matter was added or removed
-                    down, right = _flow(surprise, frame, block) / 2
-                    chances = (chances + np.stack([right, -down, -right, down])).astype("f4")
-                chances = chances.clip(1e-4, 1)
-                chances *= np.kron(frame / expected.summed(chances, block), sites)
-                if chances.max() > 1:  # the law diverges from there, so such blocks are evened out
-                    over = np.kron(expected.summed((chances > 1).astype("f4"), block), sites) > 0
-                    chances = np.where(over, np.kron(frame, sites / (4 * block**2)), chances)
+                chances = _corrected(advance(chances, walls, self.table), frame, block)
             state.runs.append(chances)
             state.walls.append(walls)
         return state
@@ -79,10 +138,11 @@ class Inferred:
         return self.watch(scene.truth[:, : self.given], told, scene.settings.block)
 
     def step(self, state: Chances, rng: np.random.Generator) -> tuple[Chances, Notes]:
-        return replace(state, runs=list(map(expected.next_frame, state.runs, state.walls))), {}
+        runs = zip(state.runs, state.walls, strict=True)
+        return replace(state, runs=[advance(run, walls, self.table) for run, walls in runs]), {}
 
     def edit(self, state: Chances, hole: Bits) -> Chances:
         return replace(state, runs=[chances * ~hole for chances in state.runs])
 
     def picture(self, state: Chances) -> Frames:
-        return np.stack([expected.summed(chances, state.block) for chances in state.runs])
+        return np.stack([summed(chances, state.block) for chances in state.runs])
