@@ -7,6 +7,7 @@ Importing this package does not import torch.
 
 from wmlib.lattice import measures, models, scenarios
 from wmlib.lattice.measures.inference import infer_start
+from wmlib.lattice.models.law import Law, LearnedLaw, learn_law
 from wmlib.lattice.models.runner import Model, Run, run
 from wmlib.lattice.predictions.judging import Scoreboard, scoreboard
 from wmlib.lattice.predictions.registered import PREDICTIONS
