@@ -172,17 +172,6 @@ def proportion(successes: ArrayLike, trials: ArrayLike) -> Estimate:
     return Estimate(value, float(low), float(high))
 
 
-def mean_share(shares: Floats) -> Estimate:
-    """The mean of each episode's own share, with Wilson's interval. An episode is one trial."""
-    value = float(np.mean(shares))
-    weight = special.ndtri(0.975) ** 2 / len(shares)  # how far the centre is drawn towards a half
-    centre = value + weight / 2
-    half = np.sqrt(weight * value * (1 - value) + weight**2 / 4)
-    low = float((centre - half) / (1 + weight)) if value > 0 else 0.0
-    high = float((centre + half) / (1 + weight)) if value < 1 else 1.0
-    return Estimate(value, low, high)
-
-
 def in_words(values: ArrayLike, form: str = ".2f") -> str:
     """A mean with its interval and sample size, for prose.
 
