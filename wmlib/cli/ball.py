@@ -124,9 +124,9 @@ def train(
 ) -> None:
     """Train a ball model from nothing. If it is interrupted, the same command resumes it.
 
-    NAME is rnn, rnn-v1-encoder, rnn-blind, rnn-v1, objects or objects-blind. The parameters are
-    the fields of its recipe, such as vision_steps and dynamics_steps. With --agent, NAME may also
-    be a model's folder.
+    NAME is rnn, rnn-v1-encoder, rnn-blind, rnn-v1, objects, objects-blind or formula. The
+    parameters are the fields of its recipe, such as vision_steps and dynamics_steps. With --agent,
+    NAME may also be a model's folder.
     """
     from wmlib import ball as study
     from wmlib.ball.models import agents
