@@ -32,3 +32,4 @@ dependencies:
   - scipy>=1.15
   - threadpoolctl>=3.5
   - tqdm>=4.66
+  - typing-extensions>=4.12
