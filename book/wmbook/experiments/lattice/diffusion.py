@@ -1,55 +1,46 @@
-"""Seeds, context and sampling steps. Shown in the chapter "A diffusion network"."""
-
-from typing import Any
+"""The stored experiments of the chapter "A diffusion network"."""
 
 import numpy as np
 
 from wmbook.experiments.lattice.weights import shipped_or_trained
 from wmbook.experiments.sweeps import Sweep, as_record
 from wmlib.formats import Record
-from wmlib.lattice import measures, scenarios, trained
-from wmlib.lattice.models.runner import run
-from wmlib.lattice.models.world import WorldFromPicture
-from wmlib.lattice.world.settings import Filming
+from wmlib.lattice import Filming, measures, run, scenarios, trained
+from wmlib.lattice.models import WorldFromPicture
 from wmlib.statistics import bootstrap, mean, ratio
 
-SHIPPED = trained.RECIPES["diffusion network"]
-CONTEXTS, STEPS, SEEDS = (2, 4, 8, 20), (1, 3, 6, 12, 24), range(3)
-
-
-def _figures(model: Any) -> Record:
-    """At frame 29 of 200 fresh videos."""
-    fresh = scenarios.held_out(Filming(), 200, "fresh")
-    made, lawful = run(model, fresh), run(WorldFromPicture(), fresh)
-    r, rough = measures.accuracy(made, -1).values, measures.roughness(made.frames[:, -1])
-    return {
-        "r": mean(r),
-        "lead": mean(r - measures.accuracy(lawful, -1).values),
-        "roughness": bootstrap(ratio, rough, measures.roughness(fresh.truth[:, -1])),
-        "drift": mean(np.abs(measures.drift(made)[:, -1])),
-    }
+NAME = "diffusion network"
+CONTEXTS = (2, 4, 8, 20)  # frames that the network reads
+STEPS = (1, 3, 6, 12, 24)  # sampling steps for each frame
+SEEDS = range(3)
+RUNS = 200
 
 
 def measure(label: str, recipe: Record) -> Record:
-    """One training run, sampled in each number of steps."""
-    model = shipped_or_trained("diffusion network", recipe)
-    found: Record = {}
+    """Score one training run at the last frame of fresh videos, with each number of steps."""
+    model = shipped_or_trained(NAME, recipe)
+    fresh = scenarios.held_out(Filming(), RUNS, "fresh")
+    guessed_world = measures.accuracy(run(WorldFromPicture(), fresh), -1).values
+    true_roughness = measures.roughness(fresh.truth[:, -1])
+
+    results = {}
     for steps in STEPS:
         model.recipe = model.recipe.but(sampling_steps=steps)
-        found |= {f"{key}_{steps}": x for key, x in _figures(model).items()}
-    return as_record(found)
+        made = run(model, fresh)
+        correlations = measures.accuracy(made, -1).values
+        roughness = measures.roughness(made.frames[:, -1])
+        results[f"r_{steps}"] = mean(correlations)
+        results[f"lead_{steps}"] = mean(correlations - guessed_world)
+        results[f"roughness_{steps}"] = bootstrap(ratio, roughness, true_roughness)
+        results[f"drift_{steps}"] = mean(np.abs(measures.drift(made)[:, -1]))
+    return as_record(results)
 
 
-SWEEP = Sweep(
-    "lattice_diffusion",
-    measure,
-    [
-        {
-            "label": f"context {frames}",
-            "recipe": SHIPPED.but(context=frames, seed=seed).model_dump(mode="json"),
-        }
-        for frames in CONTEXTS
-        for seed in (SEEDS if frames == CONTEXTS[-1] else [0])
-    ],
-    minutes=14,
-)
+def _config(context: int, seed: int) -> Record:
+    recipe = trained.RECIPES[NAME].but(context=context, seed=seed)
+    return {"label": f"context {context}", "recipe": recipe.model_dump(mode="json")}
+
+
+_SHORTER_CONTEXTS = [_config(context, seed=0) for context in CONTEXTS[:-1]]
+_FULL_CONTEXT = [_config(CONTEXTS[-1], seed) for seed in SEEDS]
+SWEEP = Sweep("lattice_diffusion", measure, _SHORTER_CONTEXTS + _FULL_CONTEXT, minutes=14)

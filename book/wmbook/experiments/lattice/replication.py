@@ -1,18 +1,32 @@
-"""Do the verdicts replicate? The whole study, on 100 seeds."""
+"""The whole registered study on 100 seeds, for the chapter "Do the verdicts replicate?"."""
 
 from wmbook.experiments.sweeps import Sweep
 from wmlib.formats import Record
-from wmlib.lattice.predictions.judging import scoreboard
-from wmlib.lattice.study import Study
-from wmlib.lattice.world.settings import Filming
+from wmlib.lattice import Filming, Study, scoreboard
 
 
 def replicate(**settings: int) -> Record:
-    """Every clause's value."""
-    verdicts = scoreboard(Study(**settings)).verdicts
-    return {p: {key: r.value for key, r in v.readings.items()} for p, v in verdicts.items()}
+    """Run the registered study once, and read every clause of every prediction.
+
+    Parameters
+    ----------
+    **settings : int
+        The parameters of `Study`, such as `seed`.
+
+    Returns
+    -------
+    dict
+        For each prediction, such as "P3", the measured value of each clause by its key.
+    """
+    values = {}
+    for prediction, verdict in scoreboard(Study(**settings)).verdicts.items():
+        values[prediction] = {key: reading.value for key, reading in verdict.readings.items()}
+    return values
 
 
 SWEEP = Sweep(
-    "lattice_replication", replicate, [Filming(seed=s).model_dump() for s in range(100)], 1.5
+    "lattice_replication",
+    replicate,
+    [Filming(seed=seed).model_dump() for seed in range(100)],
+    minutes=1.5,
 )

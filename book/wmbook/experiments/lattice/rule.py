@@ -1,38 +1,45 @@
-"""When is a learned rule exact? As a table with few videos, and by gradient descent."""
-
-from typing import Any
+"""When is a rule that is learned from particles exact? See "Does more data close the gap?"."""
 
 import numpy as np
 
 from wmbook.experiments.sweeps import Sweep
 from wmlib.formats import Record
-from wmlib.lattice import measures
+from wmlib.lattice import Filming, Study, measures
 from wmlib.lattice.models.descent import DescentRecipe
 from wmlib.lattice.models.rule import ENTRIES
-from wmlib.lattice.study import Study
-from wmlib.lattice.world.settings import Filming
+
+VIDEOS = (10, 20, 35, 50, 70, 100, 140, 200)
+WIDTHS = (4, 8, 16, 32, 64)  # hidden units
 
 
 def fill_table(videos: int, seed: int) -> Record:
-    """How much of V3's table is empty, and whether it is exact all the same."""
+    """Count the empty entries in V3's table, and see whether V3 is exact all the same."""
     study = Study(Filming(videos=videos, seed=seed))
     rule = study.model("V3")
-    exact = {s: not measures.wrong_bits(rule, study.scene(s)).any() for s in ("held_out", "word")}
-    return {"unseen": ENTRIES - rule.seen, **exact}
+    results: Record = {"unseen": ENTRIES - rule.seen}
+    for scenario in ("held_out", "word"):
+        results[scenario] = not measures.wrong_bits(rule, study.scene(scenario)).any()
+    return results
 
 
-def descend(**recipe: Any) -> Record:
-    """The patterns on which a rule learned by gradient descent differs from V3's full table."""
+def descend(**recipe: object) -> Record:
+    """Count the patterns on which a rule learned by gradient descent differs from V3's table."""
     study = Study()
-    full, rule = study.model("V3"), DescentRecipe(**recipe).train(study.training)
-    return {"wrong": int(np.count_nonzero(rule.table != full.table)), "table_seen": full.seen}
+    counted = study.model("V3")
+    learned = DescentRecipe.model_validate(recipe).train(study.training)
+    wrong = np.count_nonzero(learned.table != counted.table)
+    return {"wrong": int(wrong), "table_seen": counted.seen}
 
 
 TABLE = Sweep(
     "lattice_table",
     fill_table,
-    [{"videos": n, "seed": s} for n in (10, 20, 35, 50, 70, 100, 140, 200) for s in range(20)],
-    0.5,
+    [{"videos": videos, "seed": seed} for videos in VIDEOS for seed in range(20)],
+    minutes=0.5,
 )
-_WIDTHS = [DescentRecipe(width=w, seed=s) for w in (4, 8, 16, 32, 64) for s in range(5)]
-DESCENT = Sweep("lattice_descent", descend, [recipe.model_dump() for recipe in _WIDTHS], 1)
+DESCENT = Sweep(
+    "lattice_descent",
+    descend,
+    [DescentRecipe(width=width, seed=seed).model_dump() for width in WIDTHS for seed in range(5)],
+    minutes=1,
+)
