@@ -1,85 +1,145 @@
-"""Does a network that has seen walls and moving gas keep the one and follow the other?
+"""The stored experiments of the chapter "Walls and momentum"."""
 
-Shown in the chapter "Walls and momentum".
-"""
-
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
+from scipy import fft
 
 from wmbook.experiments.lattice.weights import shipped_or_trained
 from wmbook.experiments.sweeps import Sweep, as_record
 from wmlib.arrays import Floats
 from wmlib.formats import Record
-from wmlib.lattice import measures, scenarios, trained
-from wmlib.lattice.measures.inference import by_the_law, expected_film, fit_start
-from wmlib.lattice.models.inferred import Inferred
-from wmlib.lattice.models.runner import run
-from wmlib.lattice.models.world import World
-from wmlib.lattice.world.scene import Scene
-from wmlib.lattice.world.settings import Filming
+from wmlib.lattice import Filming, Model, Scene, Study, measures, run, scenarios, trained
+from wmlib.lattice.models.inferred import Chances, Inferred
+from wmlib.lattice.world.arrays import Frames
 from wmlib.statistics import mean
 
-RUNS, SLITS = 200, 40
-FIRST, AHEAD = 10, 9  # a moving start shows frames 10 and 11, and is scored nine frames later
-TIMES = range(3, 30, 2)  # among which the law chooses, when it is not told
+State = TypeVar("State")
+
+RUNS = 200
+SLITS = 40
+FIRST = 10  # a moving gas is shown at this frame and the next
+AHEAD = 9  # and is scored this many frames after the second of those
 
 
-def at_the_wall(model: Any, scenes: list[Scene]) -> tuple[Floats, Floats]:
-    """For each slit and frame: the size of the count in a wall block, and the gas that has left."""
-    inside, left = [], []
-    for scene in scenes:
-        frames, walls = run(model, scene).frames[0], scene.walls[::4, ::4]  # type: ignore[index]
-        inside.append(np.abs(frames[:, walls]).mean(axis=1))
-        left.append(measures.escaped(frames, walls))
-    return np.array(inside), np.array(left)
+def flow_ratio(frames: Frames, scene: Scene) -> float:
+    """The gas that has left the dense room of a slit scene by the end, over the true amount.
 
+    Parameters
+    ----------
+    frames : array of shape (frames, h, w)
+        A model's film of the scene.
+    scene : Scene
+        One run with walls, such as `scenarios.any_slit` gives.
 
-def _from_the_start(frames: Any, times: Any) -> Any:
-    """Fit a start at the likeliest of `times`, and run it on past the frames."""
-    films = {t: by_the_law(t, 2, frames.shape[1:]) for t in times}
-    last = min(films, key=lambda t: fit_start(films[t], frames, steps=40)[1])
-    return expected_film(fit_start(films[last], frames)[0], last + AHEAD)[-1]
+    Returns
+    -------
+    float
+        1 if the model lets as much gas out as the true world does.
+    """
+    assert scene.walls is not None
+    block = scene.settings.block
+    walls = scene.walls[::block, ::block]
+    return float(measures.escaped(frames, walls)[-1] / measures.escaped(scene.truth[0], walls)[-1])
 
 
 def measure(label: str, recipe: Record | None) -> Record:
-    """On scenes that no model was trained or tuned on."""
+    """Score a network, or with no recipe the law with inference, on scenes that are new to it."""
+    model = shipped_or_trained(label, recipe) if recipe else Inferred()
     settings = Filming()
     fresh = scenarios.held_out(settings, RUNS, "fresh")
     moving = fresh.from_frame(FIRST)
-    if label.startswith("the law, "):
-        times = [FIRST + 1] if label == "the law, told the time" else TIMES
-        made = np.stack([_from_the_start(film[:2], times) for film in moving.truth])
-        made = (made + run(Inferred(), moving).frames[:, 1 + AHEAD]) / 2  # better than either alone
-        return as_record(
-            {"moving": mean(measures.correlation(made, moving.truth[:, 1 + AHEAD]).values)}
-        )
-    model = shipped_or_trained(label, recipe) if recipe else Inferred()
-    slits = [scenarios.slit(settings), *(scenarios.any_slit(settings, n) for n in range(SLITS))]
-    flow = at_the_wall(model, slits)[1][:, -1] / at_the_wall(World(), slits)[1][:, -1]
+    slits = [scenarios.any_slit(settings, index) for index in range(SLITS)]
+    flows = [flow_ratio(run(model, slit).frames[0], slit) for slit in slits]
     return as_record(
         {
             "held_out": mean(measures.accuracy(run(model, fresh), -1).values),
             "moving": mean(measures.accuracy(run(model, moving), 1 + AHEAD).values),
-            "registered_flow": round(float(flow[0]), 4),
-            "flow": mean(flow[1:]),
-            "flow_range": [round(float(x), 4) for x in (flow[1:].min(), flow[1:].max())],
+            "flow": mean(flows),
+            "flow_range": [round(min(flows), 4), round(max(flows), 4)],
         }
     )
 
 
-def _job(name: str, seed: int) -> Record:
+def _ahead(model: Model[State], state: State) -> Floats:
+    """The model's frames (runs, h, w), `AHEAD` frames after `state`."""
+    rng = np.random.default_rng(0)
+    for _ in range(AHEAD):
+        state, _ = model.step(state, rng)
+    return model.picture(state).astype(float)
+
+
+def _with_the_laws_forecast(pairs: Frames) -> Floats:
+    """Pairs of frames (clips, 2, h, w), with the forecast of the law with inference as a third."""
+    law = Inferred()
+    forecasts = [_ahead(law, law.watch(pair[None])) for pair in pairs]
+    return np.concatenate([pairs, np.stack(forecasts)], axis=1)
+
+
+def _linear_map(inputs: Floats, targets: Frames, asked: Floats) -> Floats:
+    """Fit each Fourier mode of `targets` to that mode of `inputs`, and apply the fit to `asked`.
+
+    `inputs` and `asked` are (clips, K, h, w), and `targets` is (clips, h, w).
+    """
+    modes = fft.rfft2(inputs.astype(float))
+    wanted = fft.rfft2(targets.astype(float))
+    gram = np.einsum("ciyx,cjyx->yxij", modes.conj(), modes).real
+    overlap = np.einsum("ciyx,cyx->yxi", modes.conj(), wanted).real
+    weights = np.einsum("yxij,yxj->yxi", np.linalg.pinv(gram, rtol=1e-10), overlap)
+    made = np.einsum("ciyx,yxi->cyx", fft.rfft2(asked.astype(float)), weights)
+    return fft.irfft2(made, asked.shape[2:])
+
+
+def _oracle(scene: Scene) -> Floats:
+    """The law's forecast from each block's true count of particles in each direction."""
+    block = scene.settings.block
+    blocks = scene.settings.blocks
+    bits = scene.states_at(1).reshape(-1, 4, blocks, block, blocks, block)
+    chances = bits.mean(axis=(3, 5), dtype=np.float32).repeat(block, axis=2).repeat(block, axis=3)
+    no_walls = [np.zeros((0, 2), np.int64)] * len(chances)
+    return _ahead(Inferred(), Chances(list(chances), no_walls, block))
+
+
+def measure_baselines(label: str, runs: int) -> Record:
+    """Score other forecasts of a moving gas, and the shipped varied network's lead over each."""
+    moving = scenarios.held_out(Filming(), runs, "fresh").from_frame(FIRST)
+    shown = moving.truth[:, :2]
+    videos = Study().videos
+    starts = range(2, videos.shape[1] - 1 - AHEAD, 2)  # the gas is moving in all of these clips
+    pairs = np.concatenate([videos[:, start : start + 2] for start in starts])
+    targets = np.concatenate([videos[:, start + 1 + AHEAD] for start in starts])
+    shown_and_forecast = _with_the_laws_forecast(shown)
+
+    forecasts = {
+        "linear map, from rest": _linear_map(videos[:, :2], videos[:, 1 + AHEAD], shown),
+        "linear map": _linear_map(pairs, targets, shown),
+        "inferred law": shown_and_forecast[:, 2],
+        "calibrated law": _linear_map(_with_the_laws_forecast(pairs), targets, shown_and_forecast),
+        "oracle": _oracle(moving),
+    }
+    network = measures.accuracy(run(trained.load()["varied network"], moving), 1 + AHEAD).values
+    results = {}
+    for name, forecast in forecasts.items():
+        scores = measures.correlation(forecast, moving.truth[:, 1 + AHEAD]).values
+        results[name] = mean(scores)
+        results[f"lead over {name}"] = mean(network - scores)
+    return as_record(results)
+
+
+def _config(name: str, seed: int) -> Record:
     return {"label": name, "recipe": trained.RECIPES[name].but(seed=seed).model_dump(mode="json")}
 
 
 SWEEP = Sweep(
     "lattice_moving",
     measure,
-    [_job("varied network", seed) for seed in range(3)]
-    + [_job("network", 0)]
-    + [
-        {"label": x, "recipe": None}
-        for x in ("the law", "the law, told the time", "the law, fitting the time")
+    [
+        *(_config("varied network", seed) for seed in range(3)),
+        _config("network", seed=0),
+        {"label": "the law", "recipe": None},
     ],
-    minutes=8,
+    minutes=5,
+)
+BASELINES = Sweep(
+    "lattice_baselines", measure_baselines, [{"label": "moving", "runs": RUNS}], minutes=0.3
 )
