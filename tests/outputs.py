@@ -13,6 +13,8 @@ PNG = r"data:image/png;base64,([A-Za-z0-9+/=]+)"
 PLOT = re.compile(rf'<img src="{PNG}"')  # its pixels vary with the fonts
 SHEET = re.compile(PNG)  # a film's do not
 SUMMARY = re.compile(r'data-plotted="([^"]*)"')
+# The player's own style and script are no result. Another test sees that they are up to date.
+INLINED = re.compile(r"<style>\.wm-live .*?</script>")
 NUMBER = re.compile(r"([-−+]?\d[\d,]*(?:\.\d+)?(?:e[-+]\d\d?)?)")
 TOLERANCE = 0.01
 
@@ -56,6 +58,7 @@ def films_agree(stored, fresh, learned):
 
 def difference(stored, fresh, learned):
     """What differs between two outputs, or None."""
+    stored, fresh = INLINED.sub("", stored), INLINED.sub("", fresh)
     stored, fresh = PLOT.sub("<img", stored), PLOT.sub("<img", fresh)
     for name, pattern, agree in (("plot", SUMMARY, plots_agree), ("film", SHEET, films_agree)):
         for ours, theirs in zip(pattern.findall(stored), pattern.findall(fresh), strict=False):
