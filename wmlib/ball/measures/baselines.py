@@ -95,8 +95,8 @@ class Simulator:
             starts[:, box.VY] = speed * np.sin(HEADINGS)
             plans = np.tile(actions[e, : frames.shape[1] - 1], (len(HEADINGS), 1))
             replays, _, _ = box.run(starts, np.full_like(HEADINGS, mass[e]), plans)
-            errors = ((replays[..., : box.VX] - positions[e]) ** 2).sum(axis=(1, 2))
-            velocities[e] = replays[errors.argmin(), -1, box.VX : box.PADDLE]
+            errors = ((replays[..., box.POSITION] - positions[e]) ** 2).sum(axis=(1, 2))
+            velocities[e] = replays[errors.argmin(), -1, box.VELOCITY]
         return np.column_stack([positions[:, -1], velocities, paddles[:, -1]]), mass
 
 

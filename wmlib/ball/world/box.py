@@ -37,6 +37,8 @@ SUBSTEPS = 4  # of the physics, in each frame
 LEFT, STAY, RIGHT = 0, 1, 2
 FOLLOW = 3  # in a plan only: it becomes whichever action moves the paddle towards the ball
 X, Y, VX, VY, PADDLE = range(5)  # the columns of a state
+POSITION = slice(0, 2)  # the columns X and Y
+VELOCITY = slice(2, 4)  # the columns VX and VY
 
 MASSES = (0.5, 2.0)  # the range that training draws from
 BAND = (0.85, 1.2)  # the masses that training holds out

@@ -133,12 +133,12 @@ class Episodes:
     @property
     def positions(self) -> Floats:
         """The ball's centre, (E, T + 1, 2)."""
-        return self.states[..., : box.VX]
+        return self.states[..., box.POSITION]
 
     @property
     def velocities(self) -> Floats:
         """The ball's velocity, (E, T + 1, 2)."""
-        return self.states[..., box.VX : box.PADDLE]
+        return self.states[..., box.VELOCITY]
 
     @property
     def speed(self) -> Floats:
