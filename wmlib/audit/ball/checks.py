@@ -128,7 +128,7 @@ CHECKS = (
         scores.repaint_error,
         threshold=0.1,
         question="Does a new colour change the speed by the right amount?",
-        ability="answer a change of colour",
+        ability="respond to a change of colour",
         lacking=(BLIND,),
         signed=scores.repaint_effect,
         direction="a new colour has {:z.2f} of its true effect on speed",

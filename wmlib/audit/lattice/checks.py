@@ -111,7 +111,7 @@ CHECKS = (
         signed=scores.last_total,
         direction="its films end with {:z.3f} of the gas that they began with",
         advice="Predict what flows between blocks, and not each block's count.",
-        watch="Watch whether the whole picture dims or brightens. Where the gas is is not scored.",
+        watch="Watch whether the whole picture dims or brightens. The pattern is not scored.",
     ),
     Check(
         "range",
@@ -140,7 +140,7 @@ CHECKS = (
         0.6,
         limits=(-1, 1),
         question="Does an edit have the right consequences?",
-        ability="answer an edit",
+        ability="respond to an edit",
         curve="The share of the hole's effect that is explained",
         parts=(
             worst_error(

@@ -18,7 +18,7 @@ from wmlib.ball.world.games import BoxGames
 from wmlib.formats import Record
 from wmlib.statistics import proportion
 
-MODELS = ("objects", "objects-blind", "rnn", "rnn-blind")
+MODELS = ("formula", "objects", "objects-blind", "rnn", "rnn-blind")
 FOLLOWED = 80  # frames of darkness in which a `Follower` is scored
 
 
