@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wmlib.arrays import Array, Booleans, Floats, Integers
 from wmlib.ball.measures.baselines import Simulator
@@ -22,6 +23,13 @@ def _drawn(path: Floats, mass: Floats) -> Frames:
     return render(path.clip(-1, 2), mass[:, None])
 
 
+@lru_cache(maxsize=1)
+def _inferred(frames: bytes, actions: bytes, count: int) -> tuple[Floats, Floats]:
+    """A player in the dark gives the same prompt at every step, and reading it is slow."""
+    shown = np.frombuffer(frames, np.uint8).reshape(count, -1, box.SIZE, box.SIZE, 3)
+    return Simulator().infer(shown, np.frombuffer(actions, np.int64).reshape(count, -1))
+
+
 @dataclass(frozen=True)
 class Impostor:
     """The simulator, with other `physics` or another `camera`."""
@@ -30,14 +38,18 @@ class Impostor:
     camera: Callable[[Floats, Floats], Array] = _drawn
     only_sampling: bool = False
 
-    def dream(self, frames: Any, actions: Any, temperature: float = 0.0, seed: int = 0) -> Array:
+    def dream(
+        self, frames: ArrayLike, actions: ArrayLike, temperature: float = 0.0, seed: int = 0
+    ) -> Array:
         frames, actions = as_prompt(frames, actions)
-        (state, mass), plan = Simulator().infer(frames, actions), actions[:, frames.shape[1] - 1 :]
+        shown = frames.shape[1]
+        state, mass = _inferred(frames.tobytes(), actions[:, :shown].tobytes(), len(frames))
         model = Impostor() if self.only_sampling and not temperature else self
-        return model.camera(model.physics(state, mass, plan.copy()), mass)
+        path = model.physics(state.copy(), mass, actions[:, shown - 1 :].copy())
+        return model.camera(path, mass)
 
 
-def _paced(share: Callable[[Floats], Any]) -> Impostor:
+def _paced(share: Callable[[Floats], Floats | float]) -> Impostor:
     """Its speed is a `share` of the law's, which depends on the mass."""
 
     def physics(state: Floats, mass: Floats, plan: Integers) -> Floats:
@@ -53,11 +65,10 @@ def _acting(change: Callable[[Integers], Integers]) -> Impostor:
 
 def _ghost(state: Floats, mass: Floats, plan: Integers) -> Floats:
     """The ball passes through the paddle."""
-    path, times = _true(state, mass, plan), np.arange(1, plan.shape[1] + 1)[:, None]
-    free, span = (
-        state[:, None, :VX] + times * state[:, None, VX:PADDLE] - box.RADIUS,
-        1 - 2 * box.RADIUS,
-    )
+    path = _true(state, mass, plan)
+    times = np.arange(1, plan.shape[1] + 1)[:, None]
+    free = state[:, None, :VX] + times * state[:, None, VX:PADDLE] - box.RADIUS
+    span = 1 - 2 * box.RADIUS
     path[..., :VX] = box.RADIUS + span - np.abs(free % (2 * span) - span)
     return path
 
@@ -67,14 +78,16 @@ def _no_english(state: Floats, mass: Floats, plan: Integers) -> Floats:
 
 
 def _sticking(state: Floats, mass: Floats, plan: Integers) -> Floats:
-    path, times = _true(state, mass, plan), np.arange(1, plan.shape[1] + 1)
+    path = _true(state, mass, plan)
+    times = np.arange(1, plan.shape[1] + 1)
     path[..., X] = (state[:, X, None] + times * state[:, VX, None]).clip(box.RADIUS, 1 - box.RADIUS)
     return path
 
 
 def _hopping(state: Floats, mass: Floats, plan: Integers) -> Floats:
     path = _true(state, mass, plan)
-    path[:, 1::2, :VX], path[:, ::2, :VX] = state[:, None, :VX], path[:, :1, :VX]
+    path[:, 1::2, :VX] = state[:, None, :VX]
+    path[:, ::2, :VX] = path[:, :1, :VX]
     return path
 
 
@@ -101,7 +114,8 @@ def _stepwise(spoil: Callable[[Floats, Floats, Floats, Booleans], None]) -> Impo
         path = [state]
         for action in plan.T:
             states, _, contact = box.run(path[-1], mass, action[:, None].copy())
-            spoil(new := states[:, 1].copy(), path[-1], mass, contact[:, 0])
+            new = states[:, 1].copy()
+            spoil(new, path[-1], mass, contact[:, 0])
             path.append(new)
         return np.stack(path[1:], axis=1)
 
@@ -131,7 +145,8 @@ def _two_balls(path: Floats, mass: Floats) -> Frames:
 
 
 def _smeared(path: Floats, mass: Floats) -> Floats:
-    frames, times = _drawn(path, mass), np.arange(path.shape[1])
+    frames = _drawn(path, mass)
+    times = np.arange(path.shape[1])
     return np.mean([frames[:, (times + n).clip(0, times[-1])] for n in range(-3, 4)], 0, "f4")
 
 
@@ -145,11 +160,10 @@ def _fading(path: Floats, mass: Floats) -> Frames:
     return render(path, mass[:, None] ** (1 - np.arange(path.shape[1]) / 60).clip(0))
 
 
-def _trailing(path: Floats, mass: Floats) -> Floats:
+def _trailing(path: Floats, mass: Floats) -> Frames:
     """Each frame keeps the one before it, at 60% of its brightness."""
-    frames = _drawn(path, mass).astype(np.float32)
-    for t in range(1, frames.shape[1]):
-        frames[:, t] = np.maximum(frames[:, t], 0.6 * _drawn(path[:, t - 1 : t], mass)[:, 0])
+    frames = _drawn(path, mass)
+    frames[:, 1:] = np.maximum(frames[:, 1:], frames[:, :-1] // 5 * 3)
     return frames
 
 
