@@ -54,7 +54,9 @@ class Figure:
     @property
     def estimate(self) -> Estimate | None:
         """The value with its interval."""
-        return None if self.value is None else Estimate(self.value, self.low or 0, self.high or 0)
+        if self.value is None or self.low is None or self.high is None:
+            return None
+        return Estimate(self.value, self.low, self.high)
 
     @property
     def n(self) -> int:
