@@ -1,125 +1,208 @@
-"""Can a network's output be traced to its source? Shown in "Recall, mosaic or law?".
+"""Can a network's output be traced to a training video? See "Recall, mosaic or law?".
 
-Some training videos carry a mark: a bright shape that stays put, as no gas does. A network can
-learn that from nowhere else, and training without those videos shows what each of them caused.
+Three training videos each carry a mark: a bright shape that stays put, as no gas does. A search
+names one video as the source of each output. Networks that were trained on random halves of the
+videos then show whether that video mattered.
 """
 
-from typing import Any
-
 import numpy as np
+import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
-from wmbook.experiments.lattice.stand_ins import SIGHTS, SMALL
+from wmbook.experiments.lattice.stand_ins import SMALL, patches
 from wmbook.experiments.sweeps import Sweep, as_record
-from wmlib.arrays import Floats, Integers
+from wmlib.arrays import Booleans, Floats, Integers
 from wmlib.formats import Record
-from wmlib.lattice import measures, scenarios
-from wmlib.lattice.models.diffusion import DiffusionRecipe
-from wmlib.lattice.models.inferred import Inferred
+from wmlib.lattice import scenarios
+from wmlib.lattice.models.diffusion import Diffusion, DiffusionRecipe
 from wmlib.lattice.world.arrays import Frames
-from wmlib.statistics import mean
+from wmlib.statistics import Estimate, bootstrap, share
 
-SETTINGS, RECIPE = SMALL.but(videos=50), SIGHTS["7 × 7"].but(updates=3000)
-SEEDS, PROMPTS, STEPS, BRIGHT = range(5), 30, 2, 56
-# Each mark's blocks, and the videos that carry it.
-MARKS = {
-    "ring": ("111 101 111", [0]),
-    "cross": ("101 010 101", [1]),
-    "bars": ("111 000 111", list(range(2, 8))),
+SETTINGS = SMALL.but(videos=50)
+RECIPE = DiffusionRecipe(context=2, dilations=(1, 1, 1), turned=False, updates=1000)
+SEEDS = range(3)  # of the networks whose outputs are traced
+HALVES = 16
+PROMPTS = 30  # of each kind
+BRIGHT = 56  # particles in a block of a mark
+MARKS = {  # the first is planted in video 0, the second in video 1, and so on
+    "ring": [[1, 1, 1], [1, 0, 1], [1, 1, 1]],
+    "cross": [[1, 0, 1], [0, 1, 0], [1, 0, 1]],
+    "bars": [[1, 1, 1], [0, 0, 0], [1, 1, 1]],
 }
-LEFT_OUT = {
-    "nothing": [],
-    "the ring's video": MARKS["ring"][1],
-    "the cross's video": MARKS["cross"][1],
-    "one video of the bars": MARKS["bars"][1][:1],
-    "all six of the bars": MARKS["bars"][1],
-}
+RIDGE = 10  # in the search by gradients, as a multiple of their mean squared length
 
 
-def shape(mark: str) -> Frames:
-    return np.array([list(map(int, row)) for row in MARKS[mark][0].split()], np.uint8)
-
-
-def stamped(films: Frames, mark: str, rng: np.random.Generator) -> tuple[Frames, Integers]:
-    """Films (B, T, h, w) with the mark in every frame, and the corner (B, 2) of each one's."""
-    films, corners = films.copy(), rng.integers(SETTINGS.blocks - 2, size=(len(films), 2))
+def _stamped(films: Frames, mark: str, rng: np.random.Generator) -> Frames:
+    """Films (B, T, h, w) with the mark in every frame, at a random place in each film."""
+    films = films.copy()
+    corners = rng.integers(SETTINGS.blocks - 2, size=(len(films), 2))
     for film, (top, left) in zip(films, corners, strict=True):
-        film[:, top : top + 3, left : left + 3] = BRIGHT * shape(mark)
-    return films, corners
+        film[:, top : top + 3, left : left + 3] = BRIGHT * np.array(MARKS[mark])
+    return films
 
 
 def planted() -> Frames:
+    """The training videos, with the marks planted in the first three.
+
+    Returns
+    -------
+    array of shape (videos, frames, h, w)
+        The counts in each block.
+    """
     videos = scenarios.training(SETTINGS).truth.copy()
-    for mark, (_, sources) in MARKS.items():
-        videos[sources] = stamped(videos[sources], mark, SETTINGS.stream(mark))[0]
+    for source, mark in enumerate(MARKS):
+        videos[[source]] = _stamped(videos[[source]], mark, SETTINGS.stream(mark))
     return videos
 
 
-def prompts(mark: str | None) -> tuple[Frames, Integers]:
-    """Fresh films, with a mark or none."""
-    films = scenarios.held_out(SETTINGS, PROMPTS, "fresh").truth[:, : 2 + STEPS]
-    marked, corners = stamped(films, mark or "ring", SETTINGS.stream("prompts"))
-    return marked if mark else films, corners
+def prompts() -> dict[str, Frames]:
+    """The first two frames of fresh videos, with each mark and with none.
+
+    Returns
+    -------
+    dict
+        For each mark's name, and for "gas", frames of shape (prompts, 2, h, w).
+    """
+    plain = scenarios.held_out(SETTINGS, PROMPTS, "fresh").truth[:, :2]
+    marked = {mark: _stamped(plain, mark, SETTINGS.stream("prompts")) for mark in MARKS}
+    return marked | {"gas": plain}
 
 
-def cut(frames: Frames, corners: Integers) -> Floats:
-    """The 3 x 3 blocks of each frame (B, h, w) at its corner."""
-    return sliding_window_view(frames, (3, 3), (1, 2))[np.arange(len(frames)), *corners.T] / 1
+def by_frame(outputs: Frames, videos: Frames) -> Integers:
+    """For each output (B, h, w), the video that holds the nearest whole frame."""
+    differences = outputs[:, None, None].astype(np.float32) - videos[:, 2:]
+    return (differences**2).sum(axis=(3, 4)).min(axis=2).argmin(axis=1)
 
 
-def nearest(frames: Frames, videos: Frames, corners: Integers | None = None) -> Integers:
-    """The video with the nearest whole frame, or with the nearest patch to that at each corner."""
-    sought = frames / 1 if corners is None else cut(frames, corners)
-    stored = (
-        sliding_window_view(videos, sought.shape[1:], (2, 3)).reshape(
-            len(videos), -1, sought[0].size
-        )
-        / 1
-    )
-    distances = (stored**2).sum(axis=-1)[..., None] - 2 * stored @ sought.reshape(len(sought), -1).T
-    return distances.min(axis=1).argmin(axis=0)
+def by_patch(outputs: Frames, videos: Frames) -> Integers:
+    """For each output, the video whose patches would be the hardest to replace.
+
+    Each 3 x 3 patch of an output votes for the video that holds its nearest match. The vote's
+    weight is how much worse the nearest match in any other video is.
+
+    Parameters
+    ----------
+    outputs : array of shape (B, h, w)
+        The frames to trace.
+    videos : array of shape (videos, frames, h, w)
+        The training videos. Frames from 2 on, which a network learns to predict, are searched.
+
+    Returns
+    -------
+    array of shape (B,)
+        The number of the video with the most votes.
+    """
+    stored = patches(videos[:, 2:].reshape(-1, 1, *videos.shape[2:])).reshape(-1, 9)
+    lengths = (stored**2).sum(axis=1)
+    named = []
+    for sought in patches(outputs[:, None]):
+        # Squared distances, less each sought patch's own length, which cancels in its vote.
+        distances = sought @ (-2 * stored.T)
+        distances += lengths
+        nearest = distances.reshape(len(sought), len(videos), -1).min(axis=2)
+        best, second = np.sort(nearest, axis=1)[:, :2].T
+        named.append(np.bincount(nearest.argmin(axis=1), weights=second - best).argmax())
+    return np.array(named)
 
 
-def answers(model: Any, films: Frames, draws: int = 1) -> Floats:
-    """The frame `STEPS` after the first two, as the mean of some samples."""
-    rng, made = np.random.default_rng(0), []
-    for _ in range(draws):
-        state = model.watch(films[:, :2])
-        for _ in range(STEPS):
-            state = model.step(state, rng)[0]
-        made.append(model.picture(state))
-    return np.mean(made, axis=0)
+def _errors(network: Diffusion, clips: Frames) -> torch.Tensor:
+    """The mean squared error of the network's mean for the last frame of each clip (B, 3, h, w)."""
+    last = torch.tensor(clips[:, 2:]).float()
+    summary = network.module.summary(network.watch(clips[:, :2]))
+    guess = network.module(summary, torch.zeros_like(last), torch.zeros(1, 1, 1, 1))
+    return ((guess - last) ** 2).mean(dim=(1, 2, 3))
+
+
+def _gradients(network: Diffusion, clips: Frames) -> Floats:
+    """The gradient of each clip's error with respect to the weights, (B, weights)."""
+    weights = list(network.module.parameters())
+    rows = []
+    for clip in clips:
+        gradient = torch.autograd.grad(_errors(network, clip[None]), weights)
+        rows.append(torch.cat([part.flatten() for part in gradient]).numpy())
+    return np.stack(rows)
+
+
+def by_gradient(network: Diffusion, clips: Frames, videos: Frames) -> Integers:
+    """For each clip (B, 3, h, w), the video whose gradients do most to explain the clip's own.
+
+    A clip's gradient is fitted by ridge regression to those of all training clips, and a video
+    scores the sum of its clips' squared coefficients.
+    """
+    windows = np.moveaxis(sliding_window_view(videos, 3, axis=1), -1, 2)
+    training = _gradients(network, windows.reshape(-1, *clips.shape[1:]))
+    gram = training @ training.T
+    ridge = RIDGE * gram.diagonal().mean() * np.eye(len(gram))
+    coefficients = np.linalg.solve(gram + ridge, training @ _gradients(network, clips).T)
+    return (coefficients**2).reshape(len(videos), -1, len(clips)).sum(axis=1).argmax(axis=0)
+
+
+def _trained(recipe: DiffusionRecipe, videos: Frames, seed: int) -> Diffusion:
+    network = recipe.but(seed=seed).build()
+    network.learn(videos)
+    return network
+
+
+def _relative_errors(networks: list[Diffusion], clips: Frames) -> Floats:
+    """Each network's error on each clip, over that clip's mean error: (networks, clips)."""
+    with torch.no_grad():
+        errors = np.stack([_errors(network, clips).numpy() for network in networks])
+    return errors / errors.mean(axis=0)
+
+
+def _by_retraining(errors: Floats, kept: Booleans) -> Integers:
+    """For each output, the video whose presence in a half goes most with a low error."""
+    presence = (kept - kept.mean(axis=0)) / kept.std(axis=0)  # (halves, videos)
+    return (errors.T @ presence).argmin(axis=1)
+
+
+def _harm(errors: Floats, had_it: Booleans) -> Estimate:
+    """The error without the named video, over the error with it. Both are (halves, outputs)."""
+    return bootstrap(lambda error, had: error[~had].mean() / error[had].mean(), errors, had_it)
 
 
 def measure(label: str, recipe: Record) -> Record:
-    """One network, trained without some videos. The search may always name any of them."""
-    videos, (plain, corners), found = planted(), prompts(None), {}
-    # For ordinary gas, leave out what a search names for the first few true futures.
-    named = nearest(plain[:6, -1], videos[8:]) + 8
-    model: Any = Inferred() if label == "the law" else DiffusionRecipe(**recipe).build()
-    if label != "the law":
-        model.learn(np.delete(videos, LEFT_OUT.get(label, named), axis=0))
-    for mark, (_, sources) in MARKS.items():
-        made, signs = answers(model, prompts(mark)[0]), shape(mark) - shape(mark).mean()
-        found[mark] = mean(
-            (cut(made, corners) * signs).sum(axis=(1, 2)) / (BRIGHT * (signs**2).sum())
-        )
-        found[f"{mark}, by frame"] = mean(np.isin(nearest(made, videos), sources))
-        found[f"{mark}, by patch"] = mean(np.isin(nearest(made, videos, corners), sources))
-    made = answers(model, plain[:6], 16)
-    found["gas"] = mean(measures.correlation(made, plain[:6, -1]).values)
-    found["gas, named"] = mean(nearest(made, videos[8:]) + 8 == named)
-    return as_record(found)
+    """Trace the outputs of networks that saw every video, and test each answer by retraining."""
+    settings = DiffusionRecipe(**recipe)
+    videos = planted()
+    traced = [_trained(settings, videos, seed) for seed in SEEDS]
+
+    # Each half trains two networks. One serves the search by retraining, and one judges them all.
+    kept = np.zeros((HALVES, len(videos)), bool)
+    searching, judging = [], []
+    for half in range(HALVES):
+        order = SETTINGS.stream("half", half).permutation(len(videos))
+        kept[half, order[: len(videos) // 2]] = True
+        searching.append(_trained(settings, videos[kept[half]], seed=100 + 2 * half))
+        judging.append(_trained(settings, videos[kept[half]], seed=101 + 2 * half))
+
+    results = {}
+    for kind, given in prompts().items():
+        made, gradient_names = [], []
+        for seed, network in zip(SEEDS, traced, strict=True):
+            state, _ = network.step(network.watch(given), np.random.default_rng(seed))
+            made.append(np.concatenate([given, network.picture(state)[:, None]], axis=1))
+            gradient_names.append(by_gradient(network, made[-1], videos))
+        clips = np.concatenate(made)
+        searches = {
+            "chance": SETTINGS.stream("chance").integers(len(videos), size=len(clips)),
+            "frame": by_frame(clips[:, -1], videos),
+            "patch": by_patch(clips[:, -1], videos),
+            "gradient": np.concatenate(gradient_names),
+            "retraining": _by_retraining(_relative_errors(searching, clips), kept),
+        }
+        errors = _relative_errors(judging, clips)
+        for search, named in searches.items():
+            results[f"{kind}, by {search}: harm"] = _harm(errors, kept[:, named])
+            if kind in MARKS:
+                found = named.reshape(len(SEEDS), -1) == list(MARKS).index(kind)
+                results[f"{kind}, by {search}: found"] = share(found.mean(axis=0))
+    return as_record(results)
 
 
 SWEEP = Sweep(
     "lattice_tracing",
     measure,
-    [
-        {"label": label, "recipe": RECIPE.but(seed=seed).model_dump(mode="json")}
-        for label in (*LEFT_OUT, "the gas's nearest videos")
-        for seed in SEEDS
-    ]
-    + [{"label": "the law", "recipe": {}}],
+    [{"label": "tracing", "recipe": RECIPE.model_dump(mode="json")}],
     minutes=6,
 )

@@ -7,7 +7,7 @@ from scipy import fft
 
 from wmbook.experiments.lattice.weights import shipped_or_trained
 from wmbook.experiments.sweeps import Sweep, as_record
-from wmlib.arrays import Floats
+from wmlib.arrays import Floats, Integers
 from wmlib.formats import Record
 from wmlib.lattice import Filming, Model, Scene, Study, measures, run, scenarios, trained
 from wmlib.lattice.models.inferred import Chances, Inferred
@@ -96,7 +96,7 @@ def _oracle(scene: Scene) -> Floats:
     blocks = scene.settings.blocks
     bits = scene.states_at(1).reshape(-1, 4, blocks, block, blocks, block)
     chances = bits.mean(axis=(3, 5), dtype=np.float32).repeat(block, axis=2).repeat(block, axis=3)
-    no_walls = [np.zeros((0, 2), np.int64)] * len(chances)
+    no_walls: list[Integers] = [np.zeros((0, 2), np.int64)] * len(chances)
     return _ahead(Inferred(), Chances(list(chances), no_walls, block))
 
 
