@@ -4,16 +4,16 @@ import logging
 import sys
 from collections.abc import Iterator, Mapping
 from html import escape
-from typing import Any
 
 import nbformat
 import papermill
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
 from tqdm import tqdm
 
-from wmbook.publish.chapters import Chapter, described
-from wmbook.publish.kernels import Forked, Fresh
+from wmbook.publish.chapters import Chapter, Parameters, described
+from wmbook.publish.kernels import ForkedKernel, FreshKernel
 from wmbook.publish.notebooks import clean
 from wmlib.errors import RunError
 from wmlib.figures.page import REGRESSION
@@ -22,7 +22,7 @@ MAX_WORKERS = 4  # a chapter may need a gigabyte
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
-def _mark_as_changed(notebook: Any, changes: Mapping[str, Any]) -> None:
+def _mark_as_changed(notebook: NotebookNode, changes: Parameters) -> None:
     """Say under the title that this is not the headline run."""
     first = next(cell for cell in notebook.cells if cell.cell_type == "markdown")
     title, _, rest = first.source.partition("\n")
@@ -35,15 +35,16 @@ def _mark_as_changed(notebook: Any, changes: Mapping[str, Any]) -> None:
 
 
 def _execute(
-    chapter: Chapter, changes: dict[str, Any], strict: bool, kernel: type[Fresh]
+    chapter: Chapter, changes: Parameters, strict: bool, kernel: type[FreshKernel]
 ) -> tuple[Chapter, str]:
+    """Run one chapter, and return it with the text of the cleaned notebook."""
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    kernel.settings = {REGRESSION: "1" * strict}
+    kernel.environment = {REGRESSION: "1" if strict else ""}
     try:
         notebook = papermill.execute_notebook(
             chapter.path.absolute(),
-            None,
-            changes,
+            output_path=None,
+            parameters=dict(changes),
             kernel_name=KERNEL["name"],
             language=KERNEL["language"],
             progress_bar=False,
@@ -68,14 +69,18 @@ def _execute(
 
 
 def execute(
-    plan: Mapping[Chapter, dict[str, Any]], strict: bool = False
+    plan: Mapping[Chapter, Parameters], strict: bool = False
 ) -> Iterator[tuple[Chapter, str]]:
-    """Run each chapter with its changed parameters, and yield it as text when it finishes."""
+    """Run each chapter with its changed parameters, and yield it as text when it finishes.
+
+    If `strict`, a claim that does not hold stops its chapter.
+    """
     workers = max(1, min(len(plan), cpu_count(), MAX_WORKERS))
-    kernel = Forked if workers > 1 and sys.platform == "linux" else Fresh
+    threads = max(1, cpu_count() // workers)
+    kernel = ForkedKernel if workers > 1 and sys.platform == "linux" else FreshKernel
     jobs = (
         delayed(_execute)(chapter, changes, strict, kernel) for chapter, changes in plan.items()
     )
-    with parallel_config("loky", inner_max_num_threads=max(1, cpu_count() // workers)):
+    with parallel_config("loky", inner_max_num_threads=threads):
         finished = Parallel(workers, return_as="generator_unordered", batch_size=1)(jobs)
-        yield from tqdm(finished, "chapters", len(plan))
+        yield from tqdm(finished, desc="chapters", total=len(plan))

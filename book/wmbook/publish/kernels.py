@@ -5,8 +5,10 @@ import os
 import sys
 import tempfile
 from multiprocessing.context import ForkServerProcess
-from typing import Any, ClassVar
+from subprocess import Popen
+from typing import ClassVar, cast
 
+from jupyter_client.connect import KernelConnectionInfo
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_client.provisioning import LocalProvisioner
@@ -14,7 +16,7 @@ from jupyter_client.provisioning import LocalProvisioner
 from wmbook.publish.notebooks import kernel_settings
 
 # Importing these takes longer than most chapters do.
-COMMON = [
+PRELOADED = [
     "ipykernel.kernelapp",
     "wmbook.publish.kernels",
     "ipywidgets",
@@ -28,46 +30,54 @@ COMMON = [
 ]
 
 
-class Fresh(AsyncKernelManager):
+class FreshKernel(AsyncKernelManager):
     """Starts the running interpreter, whatever kernels the user has registered."""
 
-    settings: ClassVar[dict[str, str]] = {}
+    # Further variables for the kernel. papermill takes a class, so no argument can carry them.
+    environment: ClassVar[dict[str, str]] = {}
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: object) -> None:
         self._folder = tempfile.TemporaryDirectory()
-        # Parallel kernels would race for a port, or for a socket's name in a shared folder.
-        own = {"transport": "ipc", "ip": f"{self._folder.name}/k"}
-        options |= {} if os.name == "nt" else own
+        if os.name != "nt":
+            # Parallel kernels would race for a port, or for a socket's name in a shared folder.
+            options["transport"] = "ipc"
+            options["ip"] = f"{self._folder.name}/k"
         super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
-    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-        ours = kernel_settings(self._folder.name) | self.settings
-        await super().start_kernel(**options, env=os.environ | ours)
+    async def start_kernel(self, **options: object) -> None:  # type: ignore[override]
+        environment = os.environ | kernel_settings(self._folder.name) | self.environment
+        await super().start_kernel(**options, env=environment)
 
 
-class Forked(Fresh):
-    """The same, forked from a process that has done nothing but import `COMMON`.
+class ForkedKernel(FreshKernel):
+    """The same, forked from a process that has done nothing but import `PRELOADED`.
 
     It changes this process's environment, so it is for workers only.
     """
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: object) -> None:
         super().__init__(**options)
-        self.provisioner = _Forking(kernel_spec=self.kernel_spec, parent=self)
+        self.provisioner = _ForkingProvisioner(kernel_spec=self.kernel_spec, parent=self)
 
 
-class _Forking(LocalProvisioner):
-    async def launch_kernel(self, cmd: list[str], **options: Any) -> Any:
-        os.environ.update(options["env"], PYDEVD_DISABLE_FILE_VALIDATION="1")
-        multiprocessing.set_forkserver_preload(COMMON)
-        kernel: Any = _Kernel(target=_serve, args=(cmd[cmd.index("-f") :], dict(os.environ)))
-        kernel.start()
-        self.process, self.pid, self.pgid = kernel, kernel.pid, kernel.pid
+class _ForkingProvisioner(LocalProvisioner):
+    """Forks the kernel where Jupyter would run the command `cmd`."""
+
+    async def launch_kernel(self, cmd: list[str], **options: object) -> KernelConnectionInfo:
+        # The fork server takes this process's environment when it starts.
+        os.environ.update(cast(dict[str, str], options["env"]), PYDEVD_DISABLE_FILE_VALIDATION="1")
+        multiprocessing.set_forkserver_preload(PRELOADED)
+        arguments = cmd[cmd.index("-f") :]  # the connection file, and what follows it
+        process = _KernelProcess(target=_serve, args=(arguments, dict(os.environ)))
+        process.start()
+        self.process = cast("Popen[bytes]", process)
+        self.pid = process.pid
+        self.pgid = process.pid  # `_serve` makes it the leader of its own group
         return self.connection_info
 
 
-class _Kernel(ForkServerProcess):
-    """With the parts of `Popen` that Jupyter calls."""
+class _KernelProcess(ForkServerProcess):
+    """A forked process, with the parts of `Popen` that Jupyter calls."""
 
     stdin = stdout = stderr = None
 
@@ -82,6 +92,7 @@ class _Kernel(ForkServerProcess):
 
 
 def _serve(arguments: list[str], environment: dict[str, str]) -> None:
+    """Become the kernel. This runs in the forked process."""
     from ipykernel.kernelapp import launch_new_instance
 
     os.setsid()  # as Jupyter does, so that the kernel's children end with it

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any
+
+from nbformat import NotebookNode
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -17,12 +18,16 @@ def kernel_settings(empty_folder: str) -> dict[str, str]:
     }
 
 
-def published(outputs: Iterable[Any]) -> list[Any]:
+def published(outputs: Iterable[NotebookNode]) -> list[NotebookNode]:
     """All but warnings, which name this machine's paths, and widgets, which would show dead."""
-    return [x for x in outputs if x.get("name") != "stderr" and WIDGET not in x.get("data", ())]
+    return [
+        output
+        for output in outputs
+        if output.get("name") != "stderr" and WIDGET not in output.get("data", {})
+    ]
 
 
-def clean(notebook: Any) -> None:
+def clean(notebook: NotebookNode) -> None:
     """Drop timings, widget state and whatever else differs from one run to the next."""
     for key in ("papermill", "widgets"):
         notebook.metadata.pop(key, None)

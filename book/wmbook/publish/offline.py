@@ -3,28 +3,32 @@
 import json
 from html import escape
 from pathlib import Path
-from typing import Any
 
 from docutils import nodes
 from latex2mathml.converter import convert
 from sphinx.application import Sphinx
+from sphinx.util.typing import ExtensionMetadata
+from sphinx.writers.html5 import HTML5Translator
 
 from wmlib.files import PACKAGE
+from wmlib.formats import Record
 
 
-def _inline_maths(writer: Any, node: nodes.math) -> None:
+def _inline_maths(writer: HTML5Translator, node: nodes.math) -> None:
     writer.body.append(convert(node.astext()))
     raise nodes.SkipNode
 
 
-def _display_maths(writer: Any, node: nodes.math_block) -> None:
+def _display_maths(writer: HTML5Translator, node: nodes.math_block) -> None:
     anchor = f' id="{escape(node["ids"][0])}"' if node["ids"] else ""
     formula = convert(node.astext(), display="block")
     writer.body.append(f'<div class="wm-maths"{anchor}>{formula}</div>')
     raise nodes.SkipNode
 
 
-def _drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
+def _drop_thebe(
+    app: Sphinx, page: str, template: str, context: Record, tree: nodes.document | None
+) -> None:
     """Thebe would fetch a kernel from the network, and its doubled script throws an error."""
     for key in ("script_files", "css_files"):
         context[key][:] = [
@@ -43,11 +47,13 @@ def _add_assets(app: Sphinx) -> None:
 
 def _wrap_sources(app: Sphinx, error: Exception | None) -> None:
     """Beside each page's source, the script with which site.js saves it."""
-    for path in [x for x in Path(app.outdir, "_sources").rglob("*") if x.is_file()]:
-        Path(f"{path}.js").write_text(f"wmSave({json.dumps(path.read_text('utf-8'))});")
+    sources = [path for path in Path(app.outdir, "_sources").rglob("*") if path.is_file()]
+    for path in sources:
+        text = json.dumps(path.read_text("utf-8"))
+        Path(f"{path}.js").write_text(f"wmSave({text});")
 
 
-def setup(app: Sphinx) -> dict[str, Any]:
+def setup(app: Sphinx) -> ExtensionMetadata:
     # Browsers draw MathML themselves, so equations need no script.
     app.add_html_math_renderer("mathml", (_inline_maths, None), (_display_maths, None))
     app.connect("builder-inited", _add_assets)

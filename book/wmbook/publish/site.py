@@ -9,12 +9,19 @@ import sys
 from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import yaml
 from filelock import FileLock, Timeout
 
-from wmbook.publish.chapters import IN_CHECKOUT, SOURCE, Chapter, described, plan, select
+from wmbook.publish.chapters import (
+    IN_CHECKOUT,
+    SOURCE,
+    Chapter,
+    Parameters,
+    described,
+    plan,
+    select,
+)
 from wmlib.errors import InputError, RunError
 from wmlib.files import as_path, make_folder, write_atomically
 
@@ -24,7 +31,7 @@ MANIFEST_FORMAT = 1
 
 def build(
     names: Sequence[str] = (),
-    parameters: Mapping[str, Any] | None = None,
+    parameters: Parameters | None = None,
     out: Path = Path("_build"),
     source: Path = SOURCE,
 ) -> Path:
@@ -33,19 +40,23 @@ def build(
     out = as_path(out).resolve()
     if out.is_relative_to((source / "book").resolve()):
         raise InputError(f"--out must lie outside the book's sources (got {out}).")
-    site, work = out / "html", out / ".wmlib-work"
-    _foreign_files(site)
+    site = out / "html"
+    work = out / ".wmlib-work"
+    _check_replaceable(site)
     make_folder(work)
     from wmbook.publish.execute import execute  # slow to import, so the checks come first
 
-    stage, previous = work / "stage", work / "previous"
+    stage = work / "stage"  # a copy of the book, in which the new site is built
+    previous = work / "previous"  # the old site, while the two are swapped
     try:
         with FileLock(work / "lock", timeout=0):
             if previous.exists() and not site.exists():  # a build died between its two renames
                 previous.rename(site)
             _discard(stage, previous)
             try:
-                fresh = _typeset(source, dict(execute(chapters)), _banner(chapters), stage)
+                executed = dict(execute(chapters))
+                _copy_book(source, stage, executed, _banner(chapters))
+                fresh = _typeset(source, stage)
                 _swap(fresh, site, previous)
             finally:
                 _discard(stage)
@@ -69,12 +80,14 @@ def update(names: Sequence[str] = ()) -> None:
 
 
 def _discard(*folders: Path) -> None:
+    """Delete those of the folders that exist."""
     for folder in folders:
-        if folder.exists():
-            for path in folder.rglob("*"):  # Windows deletes no read-only file, and git makes them
-                if not path.is_symlink():
-                    path.chmod(0o700)
-            shutil.rmtree(folder)
+        if not folder.exists():
+            continue
+        for path in folder.rglob("*"):  # Windows deletes no read-only file, and git makes them
+            if not path.is_symlink():
+                path.chmod(0o700)
+        shutil.rmtree(folder)
 
 
 def _listing(folder: Path) -> set[str]:
@@ -83,22 +96,27 @@ def _listing(folder: Path) -> set[str]:
     return {path.relative_to(folder).as_posix() for path in entries}
 
 
-def _foreign_files(site: Path) -> set[str]:
-    """The files in `site` that no build wrote. A folder that is not a built site is refused."""
-    if site.is_symlink():
-        raise InputError(f"{site} is a link, which a build would replace. Use another --out.")
+def _built_files(site: Path) -> set[str]:
+    """The files that the last build wrote. A folder that holds anything but a site is refused."""
     if not site.exists() or (site.is_dir() and not any(site.iterdir())):
         return set()
     try:
-        ours = json.loads((site / MANIFEST).read_text("utf-8"))["files"]
+        manifest = json.loads((site / MANIFEST).read_text("utf-8"))
+        return {MANIFEST, *manifest["files"]}
     except (OSError, ValueError, KeyError):
         raise InputError(
             f"{site} exists and is not a site that wmlib built. Move it, or use another --out."
         ) from None
-    return _listing(site) - {MANIFEST, *ours}
 
 
-def _banner(chapters: Mapping[Chapter, Mapping[str, Any]]) -> str:
+def _check_replaceable(site: Path) -> None:
+    """Refuse a place for the site where a build would destroy something of the user's."""
+    if site.is_symlink():
+        raise InputError(f"{site} is a link, which a build would replace. Use another --out.")
+    _built_files(site)
+
+
+def _banner(chapters: Mapping[Chapter, Parameters]) -> str:
     """A line for the top of every page, since the pages that kept their defaults now disagree."""
     changes = {name: value for changed in chapters.values() for name, value in changed.items()}
     if not changes:
@@ -109,18 +127,22 @@ def _banner(chapters: Mapping[Chapter, Mapping[str, Any]]) -> str:
     )
 
 
-def _typeset(source: Path, executed: Mapping[Chapter, str], banner: str, stage: Path) -> Path:
-    # Contents alone are copied, since an installed package may be read-only.
-    copies = {Path("_toc.yml"): source / "_toc.yml"}
-    copies |= {path.relative_to(source): path for path in (source / "book").rglob("*.*")}
-    for name, path in copies.items():
+def _copy_book(source: Path, stage: Path, executed: Mapping[Chapter, str], banner: str) -> None:
+    """Lay out the book in `stage`, with the chapters that were run in place of the stored ones."""
+    for path in [source / "_toc.yml", *(source / "book").rglob("*.*")]:
+        name = path.relative_to(source)
         if path.is_file() and "wmbook" not in name.parts:
+            # Contents alone are copied, since an installed package may be read-only.
             write_atomically(stage / name, path.read_bytes())
+    for chapter, text in executed.items():
+        write_atomically(stage / f"{chapter.file}.ipynb", text)
     config = yaml.safe_load((source / "_config.yml").read_text("utf-8"))
     config["html"]["announcement"] = banner
     write_atomically(stage / "_config.yml", yaml.safe_dump(config))
-    for chapter, text in executed.items():
-        write_atomically(stage / f"{chapter.file}.ipynb", text)
+
+
+def _typeset(source: Path, stage: Path) -> Path:
+    """Run Jupyter Book in `stage`, and return the site. An error names the file in `source`."""
     builder = [sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()"]
     strict = ["--all", "--warningiserror", "--nitpick", "--keep-going", "--quiet"]
     done = subprocess.run(
@@ -131,24 +153,25 @@ def _typeset(source: Path, executed: Mapping[Chapter, str], banner: str, stage: 
         errors="replace",
     )
     if done.returncode:
-        brief = re.split(r"Traceback \(most|The full traceback", done.stderr)[0]
-        cause = brief.strip() or done.stderr
+        before_traceback = re.split(r"Traceback \(most|The full traceback", done.stderr)[0]
+        cause = before_traceback.strip() or done.stderr
         raise RunError(f"The site did not build:\n{cause.replace(str(stage), str(source))}")
     return stage / "_build" / "html"
 
 
 def _swap(fresh: Path, site: Path, previous: Path) -> None:
+    """Put `fresh` in the place of `site`, keeping whatever the user has added to the old one."""
+    _check_replaceable(site)
     ours = _listing(fresh)
-    write_atomically(
-        fresh / MANIFEST, json.dumps({"format": MANIFEST_FORMAT, "files": sorted(ours)})
-    )
-    for name in _foreign_files(site):
+    manifest = {"format": MANIFEST_FORMAT, "files": sorted(ours)}
+    write_atomically(fresh / MANIFEST, json.dumps(manifest))
+    for name in _listing(site) - _built_files(site):
         if name in ours:
             raise RunError(f"The site needs {site / name}, which wmlib did not write. Move it.")
         (fresh / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(site / name, fresh / name, follow_symlinks=False)
-    for folder, inner, files in os.walk(site):
-        if not inner and not files:  # a .git in the site needs its empty folders
+    for folder, subfolders, files in os.walk(site):
+        if not subfolders and not files:  # a .git in the site needs its empty folders
             (fresh / Path(folder).relative_to(site)).mkdir(parents=True, exist_ok=True)
     if site.exists():
         site.rename(previous)
