@@ -8,6 +8,7 @@ from gymnasium.utils.env_checker import check_env
 from tests.programs import python, wmlib
 from wmbook.bench import plain_ball as plain
 from wmbook.experiments.ball import swing
+from wmbook.experiments.sweeps import Table
 from wmbook.measures import play
 from wmlib import ball
 from wmlib.ball.models import agents
@@ -179,12 +180,47 @@ def test_the_oracle_and_standing_still_score_as_published():
     assert scores == pytest.approx([0.99, 0.45], abs=0.04)
 
 
+def test_a_perfect_score_has_an_interval_within_0_to_1_over_games():
+    def caught(visits):
+        counts = np.full((20, 1), visits)
+        return play.Score(counts, counts, counts).caught
+
+    assert 0.8 < caught(1).low < caught(1).high == 1
+    assert caught(50) == caught(1)  # more visits in the same games are not more evidence
+
+
 def test_no_one_time_of_swing_suits_the_lightest_and_the_heaviest():
-    place = swing.serves(30, np.random.default_rng(0))[0]
-    light, heavy = (swing.outcomes(place, np.full(30, mass)) for mass in box.MASSES)
-    assert light.any(axis=1).all()
-    assert heavy.any(axis=1).all()
-    assert not (light & heavy).any()
+    for place in swing.draw_serves(10, np.random.default_rng(0)).place:
+        light, heavy = swing.real_catches(swing.serves_from_one_place(box.MASSES, place))
+        assert light.any()
+        assert heavy.any()
+        assert not (light & heavy).any()
+
+
+def test_a_dream_of_the_swing_is_shown_the_mass_by_colour_alone():
+    prompts = swing.serves_from_one_place(box.MASSES).prompts()
+    light, heavy = ball.repaint_red(prompts).astype(int)
+    assert np.abs(light - heavy).max() <= 2  # rounding
+    assert np.abs(light[0] - light[1]).max() > 100  # and yet the ball has moved
+
+
+def test_the_reward_in_a_true_dream_is_nearly_the_real_catch():
+    serves = swing.draw_serves(100, np.random.default_rng(0))
+    real, dreamed = swing.real_catches(serves), swing.simulated_catches(serves, box.speed)
+    assert (real & dreamed).sum() > 0.9 * (real | dreamed).sum()
+
+
+def test_the_swing_is_learned_from_the_dreams_law_and_from_nothing_else():
+    stored = Table(swing.SWEEP)
+    for law, expected in (("simulator", 1), ("reversed law", 0)):
+        assert swing.measure(law, seed=0)["real"][0] == pytest.approx(expected, abs=0.03)
+        assert stored.seeds(law, "real")[0].value == pytest.approx(expected, abs=0.03)
+
+
+@pytest.mark.full
+def test_the_stored_swing_in_a_learned_dream_is_what_the_code_gives():
+    row = Table(swing.SWEEP, label="objects", seed=0).rows[0]
+    assert swing.measure(**row.config)["real"] == pytest.approx(row.result["real"], abs=0.04)
 
 
 @pytest.mark.parametrize("name", ["objects", "rnn"])

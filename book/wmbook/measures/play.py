@@ -1,34 +1,47 @@
-"""How well a player plays. See the chapter "Agents that learn in a dream"."""
+"""Simple players for the ball study's game, and the score of any player.
+
+Explained in the chapter "Agents that learn in a dream".
+"""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
-from wmlib.arrays import Array, Floats, Integers
-from wmlib.ball.measures.prompts import WARM_UP, Prompt
+from wmlib.arrays import Floats, Integers
+from wmlib.ball.measures.prompts import WARM_UP
 from wmlib.ball.models.interface import Dreamer
 from wmlib.ball.world import box
 from wmlib.ball.world.arrays import as_dream
 from wmlib.ball.world.box import Frames
-from wmlib.ball.world.episodes import Episodes, thirds
 from wmlib.ball.world.games import BoxGames
 from wmlib.ball.world.pixels import centroid, paddle
-from wmlib.statistics import Estimate, bootstrap, ratio
+from wmlib.statistics import Estimate, bootstrap, proportion, ratio
 
-NEAR_ENOUGH = 0.065
-
-
-def towards(x: Floats, bar: Floats) -> Integers:
-    """The study's rule: move towards the ball, and stay when near enough. A lost ball is NaN."""
-    return box.STAY + (x - bar > NEAR_ENOUGH).astype(int) - (bar - x > NEAR_ENOUGH)
+NEAR_ENOUGH = 0.065  # box widths, as in the study
 
 
+class Player(Protocol):
+    """Anything that plays a batch of games, as `Agent` does."""
+
+    def reset(self) -> None:
+        """Get ready for new games."""
+
+    def act(self, frames: Frames | None) -> Integers:
+        """An action for each game, from its latest frame. None means that the screen is dark."""
+
+
+def towards(ball_x: Floats, paddle_x: Floats) -> Integers:
+    """The study's rule: move towards the ball, and stay when near enough or when it is NaN."""
+    gap = ball_x - paddle_x
+    return np.select([gap > NEAR_ENOUGH, gap < -NEAR_ENOUGH], [box.RIGHT, box.LEFT], box.STAY)
+
+
+@dataclass
 class Oracle:
-    """It follows the ball, and reads the true state of `games`."""
+    """Applies the study's rule to the true state of `games`."""
 
-    def __init__(self, games: BoxGames) -> None:
-        self.games = games
+    games: BoxGames
 
     def reset(self) -> None:
         """It remembers nothing."""
@@ -38,15 +51,17 @@ class Oracle:
 
 
 class Still(Oracle):
+    """Never moves the paddle."""
+
     def act(self, frames: Frames | None) -> Integers:
         return np.full(self.games.num_envs, box.STAY)
 
 
+@dataclass
 class Follower:
-    """The oracle's rule, on what it sees or, in the dark, on what any model dreams."""
+    """Applies the study's rule to the frames that it sees or, in the dark, to a model's dream."""
 
-    def __init__(self, model: Dreamer) -> None:
-        self.model = model
+    model: Dreamer
 
     def reset(self) -> None:
         self.seen: list[Frames] = []
@@ -55,74 +70,40 @@ class Follower:
     def act(self, frames: Frames | None) -> Integers:
         if frames is None:  # dreamed from the start each time, so that a model keeps its memory
             dream = self.model.dream(np.stack(self.seen, 1), np.stack(self.taken, 1))
-            frames = as_dream("The dream", dream[:, -1])
+            frames = as_dream("The dream", np.asarray(dream)[:, -1])
         else:
             self.seen.append(frames)
-        self.taken.append(towards(centroid(frames)[:, 0], paddle(frames)))
+        self.taken.append(towards(centroid(frames)[:, box.X], paddle(frames)))
         return self.taken[-1]
 
 
 @dataclass(frozen=True)
 class Score:
-    """Each game's running counts, (games, steps)."""
+    """Each game's running counts after each step, (games, steps). `Tally` defines the three."""
 
     visits: Integers
     catches: Integers
     interceptions: Integers
-    mass: Floats
-
-    def _share(self, counts: Array, games: Any = slice(None), step: int = -1) -> Estimate:
-        return bootstrap(ratio, counts[games, step], self.visits[games, step])
 
     @property
     def caught(self) -> Estimate:
-        """The share of floor visits with at least one catch."""
-        return self._share(self.catches)
+        """The share of visits that were caught, with an interval over games."""
+        return proportion(self.catches[:, -1], self.visits[:, -1])
 
     @property
     def published(self) -> Estimate:
-        """The study's score: runs of contact over visits. It can pass 1."""
-        return self._share(self.interceptions)
-
-    def by_mass(self) -> dict[str, Estimate]:
-        return {name: self._share(self.catches, x) for name, x in thirds(self.mass).items()}
-
-    def between(self, first: int, last: int) -> Estimate:
-        """The share caught of the visits that begin after step `first`, and by step `last`."""
-        before, until = (self.visits[:, step - 1, None] for step in (first, last))
-        new = np.diff(self.catches, prepend=0) * ((self.visits > before) & (self.visits <= until))
-        return bootstrap(ratio, new.sum(axis=1), (until - before)[:, 0])
+        """The study's score: interceptions over visits. It is not a share, and can pass 1."""
+        return bootstrap(ratio, self.interceptions[:, -1], self.visits[:, -1])
 
 
-def play(player: Any, games: BoxGames, seed: int = 0, dark: bool = False) -> Score:
+def play(player: Player, games: BoxGames, seed: int = 0, dark: bool = False) -> Score:
     """Play a batch of real or dreamed games. In the `dark`, only the first 8 frames are shown."""
-    (frames, _), infos = games.reset(seed=seed), []
+    frames, _ = games.reset(seed=seed)
     player.reset()
+    infos = []
     for step in range(games.steps):
-        frames, *_, info = games.step(player.act(None if dark and step >= WARM_UP else frames))
+        shown = None if dark and step >= WARM_UP else frames
+        frames, *_, info = games.step(player.act(shown))
         infos.append(info)
-    counts = (np.stack([info[name] for info in infos], axis=1) for name in games.tally.counts)
-    return Score(*counts, games.mass)  # type: ignore[call-arg]
-
-
-def changed_by_a_repaint(agent: Any, episodes: Episodes) -> Estimate:
-    """The share of actions that differ between the lightest and the heaviest coat of one film."""
-    chosen = []
-    for mass in box.MASSES:
-        agent.reset()
-        films = episodes.repainted(mass).frames(0, 24)
-        chosen.append([agent.act(frames) for frames in films.swapaxes(0, 1)])
-    return bootstrap(np.mean, np.not_equal(chosen[0], chosen[1]).mean(axis=0))
-
-
-def pull(model: Dreamer, episodes: Episodes, steps: int = 12) -> Estimate:
-    """The pixels by which a ball in free flight follows the paddle, from all left to all right."""
-    prompt = Prompt(episodes, WARM_UP, steps)
-    prompt = Prompt(
-        episodes.take(prompt.truth.positions[..., 1].min(axis=1) > 0.25), WARM_UP, steps
-    )
-    ends, actions = [], prompt.actions
-    for action in (box.RIGHT, box.LEFT):
-        actions[:, WARM_UP - 1 :] = action
-        ends.append(centroid(model.dream(prompt.frames, actions)[:, -1])[:, 0])
-    return bootstrap(np.nanmean, box.SIZE * np.subtract(*ends))
+    counts = {name: np.column_stack([info[name] for info in infos]) for name in games.tally.counts}
+    return Score(**counts)

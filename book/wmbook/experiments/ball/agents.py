@@ -1,86 +1,84 @@
-"""Agents that are trained in a dream, and scored in the real box. Shown in their two chapters."""
+"""The ball study's own game: agents trained in a dream, beside players that need none.
 
-from itertools import pairwise
+Shown in the chapter "Agents that learn in a dream".
+"""
 
-import numpy as np
 
-from wmbook.experiments.ball import swing
 from wmbook.experiments.ball.jobs import job, shipped_or_trained
 from wmbook.experiments.sweeps import Sweep, as_record
 from wmbook.measures import play
-from wmlib.ball.measures.prompts import WARM_UP
+from wmlib import ball
+from wmlib.arrays import Integers
 from wmlib.ball.models.agents import DEFAULT, AgentRecipe
-from wmlib.ball.models.dream_games import DreamGames
-from wmlib.ball.models.recipe import RECIPES
-from wmlib.ball.world.box import MASSES
-from wmlib.ball.world.episodes import fresh, render
+from wmlib.ball.world.box import Frames
 from wmlib.ball.world.games import BoxGames
 from wmlib.formats import Record
-from wmlib.statistics import mean, share
 
-MODELS = ("objects", "objects-blind", "rnn", "rnn-blind")
-SEEDS, GAMES, SERVES = range(3), 300, 400
-DARK = (0, 16, 32, 64, 96, 128, 192)  # frames of darkness, between which visits are grouped
-PUBLISHED = {"rnn": 0.77, "rnn, z alone": 0.57, "oracle": 0.99, "still": 0.45}  # by the study
+SEEDS = range(3)
+GAMES = 300
+PUBLISHED = {"rnn": 0.77, "rnn, one latent": 0.57, "oracle": 0.99, "still": 0.45}  # by the study
 
-
-def _played(player: object, games: BoxGames) -> Record:
-    real, dark = play.play(player, games), play.play(player, games, dark=True)
-    figures = {"caught": real.caught, "published": real.published, **real.by_mass()}
-    for first, last in pairwise(DARK):
-        figures[f"dark_{last}"] = dark.between(WARM_UP + first, WARM_UP + last)
-    return figures | {"visits": mean(real.visits[:, -1] / 1)}
-
-
-def measure(label: str, recipe: Record, seed: int, agent: Record) -> Record:
-    """`seed` makes both the world model and its controller."""
-    from wmlib.ball.models.agents.search import train_agent
-
-    model = shipped_or_trained(recipe, seed)
-    player = train_agent(model, seed, AgentRecipe(**agent))
-    figures = _played(player, BoxGames(GAMES))
-    if agent["memory"]:
-        games = DreamGames(GAMES // 3, model)
-        dreamed = play.play(player, games)
-        figures |= {
-            "dreamed": dreamed.caught,
-            "dreamed_visits": mean(dreamed.visits[:, -1] / 1),
-            "dreamed_still": play.play(play.Still(games), games).caught,
-            "pull": play.pull(model, fresh()),
-            "repainted": play.changed_by_a_repaint(player, fresh()),
-        }
-        choose, (place, mass) = (
-            swing.trained(model, seed),
-            swing.serves(SERVES, np.random.default_rng(0)),
-        )
-        own, light, heavy = (choose(render(swing.states(place, mass), x)) for x in (mass, *MASSES))
-        figures["swing"] = share(swing.outcomes(place, mass)[np.arange(SERVES), own])
-        figures["swing_delay"] = mean((heavy - light) / 1)
-    return as_record(figures)
-
-
-def reference(label: str) -> Record:
-    """The oracle, or standing still. In the swing, the latter is the best that knows no mass."""
-    games, (place, mass) = BoxGames(GAMES), swing.serves(SERVES, rng := np.random.default_rng(0))
-    caught, knows = swing.outcomes(place, mass), label == "oracle"
-    times = caught.argmax(axis=1) if knows else swing.best_without_mass(place, rng)
-    figures = _played((play.Oracle if knows else play.Still)(games), games)
-    return as_record(figures | {"swing": share(caught[np.arange(SERVES), times])})
-
-
-_AGENTS = {name: (name, DEFAULT) for name in MODELS} | {
-    "rnn, z alone": ("rnn", DEFAULT.but(memory=False))
+# Each row's world model, and its controller's recipe. With no recipe, the player is `NoDream`.
+PLAYERS = {
+    "objects": ("objects", DEFAULT),
+    "rnn": ("rnn", DEFAULT),
+    "rnn, one latent": ("rnn", DEFAULT.but(memory=False)),
+    "objects, no dream": ("objects", None),
+    "rnn, no dream": ("rnn", None),
 }
+BASELINES = {"oracle": play.Oracle, "still": play.Still}
+
+
+class NoDream:
+    """The study's rule, on positions read from the present frame's latent. It predicts nothing."""
+
+    def __init__(self, model: "ball.Model", seed: int) -> None:
+        from wmlib.ball.models.agents.search import starts_and_reader
+
+        self.encode = model.encode
+        _, self.read = starts_and_reader(model, DEFAULT, seed)
+
+    def reset(self) -> None:
+        """It remembers nothing."""
+
+    def act(self, frames: Frames | None) -> Integers:
+        import torch
+
+        assert frames is not None, "It cannot play in the dark."
+        z = torch.from_numpy(self.encode(frames))
+        ball_x, _, paddle_x = self.read(z).detach().numpy().T
+        return play.towards(ball_x, paddle_x)
+
+
+def _scores(player: play.Player, games: BoxGames) -> Record:
+    score = play.play(player, games)
+    return as_record({"caught": score.caught, "published": score.published})
+
+
+def measure(label: str, recipe: Record, seed: int, agent: Record | None) -> Record:
+    """Score one player in the real box. `seed` makes both its world model and its controller."""
+    model = shipped_or_trained(recipe, seed)
+    if agent is None:
+        return _scores(NoDream(model, seed), BoxGames(GAMES))
+    return _scores(ball.train_agent(model, seed, AgentRecipe(**agent)), BoxGames(GAMES))
+
+
+def measure_baseline(label: str) -> Record:
+    """Score one of `BASELINES` on the same games."""
+    games = BoxGames(GAMES)
+    return _scores(BASELINES[label](games), games)
+
+
 PLAY = Sweep(
     "ball_play",
     measure,
     [
-        job(label, RECIPES[name], seed) | {"agent": agent.model_dump(mode="json")}
-        for label, (name, agent) in _AGENTS.items()
+        job(label, ball.RECIPES[name], seed) | {"agent": agent and agent.model_dump(mode="json")}
+        for label, (name, agent) in PLAYERS.items()
         for seed in SEEDS
     ],
-    minutes=15,
+    minutes=8,
 )
 REFERENCES = Sweep(
-    "ball_oracles", reference, [{"label": x} for x in ("oracle", "still")], minutes=1
+    "ball_oracles", measure_baseline, [{"label": label} for label in BASELINES], minutes=0.1
 )
