@@ -1,4 +1,9 @@
-"""The game, played inside a model's dream. See the chapter "Agents that learn in a dream"."""
+"""The game of `wmlib.ball.world.games`, with a world model in the simulator's place.
+
+The model is shown eight true frames, and predicts each later one from its own predictions and the
+player's actions. That film is its dream. A dream has no true state, so the ball and the paddle are
+found in its pixels. Lengths are in widths of the box, and speeds in widths a frame.
+"""
 
 from __future__ import annotations
 
@@ -97,7 +102,7 @@ class DreamGames(BoxGames):
         import torch
 
         self.recent_actions = np.full((self.num_envs, SHOWN - 1), box.STAY)
-        turned_round = self.states * [1, 1, -1, -1, 1]
+        turned_round = self.states * [1, 1, -1, -1, 1]  # columns: x, y, vx, vy, the paddle's x
         backward, _, _ = box.run(turned_round, self.mass, self.recent_actions)
         self.recent_frames = render(backward[:, ::-1], self.mass[:, None])
         if self.stateful_model:
@@ -106,6 +111,7 @@ class DreamGames(BoxGames):
         return self.recent_frames[:, -1].copy()
 
     def _dream_from_recent_frames(self, actions: Integers) -> Frames:
+        """Get the next frames from a model that has only `dream`. Actions are (games, 1)."""
         shown = self.recent_frames
         taken = np.hstack([self.recent_actions, actions])
         seed = int(self.np_random.integers(2**31))

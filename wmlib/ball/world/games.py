@@ -1,4 +1,9 @@
-"""The box as a game, for Gymnasium. See the chapter "Agents that learn in a dream"."""
+"""The simulated box as a game, for Gymnasium.
+
+A ball bounces round a box, and the player moves a paddle along the floor to catch it. The player
+sees only frames. The ball's colour, its coat, shows its mass, and a heavier ball is slower.
+`BoxGames` plays a batch of games at once, and `BoxEnv` plays one. Lengths are in widths of the box.
+"""
 
 from __future__ import annotations
 
@@ -135,6 +140,7 @@ class BoxGames(VectorEnv[Frames, ArrayLike, Array]):
         """Start new games, as `BoxEnv.reset` starts one."""
         super().reset(seed=_checked_seed(seed, options))
         self.mass = draw_masses(self.np_random, self.num_envs, self.masses, self.without)
+        # (games, 5): the ball's x, y, vx and vy, and the paddle's x
         self.states = draw_starts(self.np_random, box.speed(self.mass))
         self.coats = box.colour(self.mass)
         self.tally = Tally(self.mass)
@@ -169,6 +175,7 @@ class BoxGames(VectorEnv[Frames, ArrayLike, Array]):
 
 
 def _single(info: Info) -> dict[str, float]:
+    """The info of a batch of one game, as plain numbers."""
     return {name: values.item() for name, values in info.items()}
 
 
@@ -259,7 +266,11 @@ class BoxEnv(gymnasium.Env[Frames, ArrayLike]):
 
 
 def batch_length(steps: int | None, max_episode_steps: int | None) -> int | None:
-    """The length of a game from `gymnasium.make_vec`, or None if it has no end."""
+    """The length of a game from `gymnasium.make_vec`, or None if it has no end.
+
+    A caller may set it by our option `steps` or by Gymnasium's `max_episode_steps`. If they give
+    both, the shorter holds.
+    """
     if max_episode_steps in (None, STEPS):  # which Gymnasium fills in when none is given
         return STEPS if steps is None else steps
     if max_episode_steps == -1:  # Gymnasium's way to ask for no limit

@@ -3,7 +3,6 @@
 Shown in the chapter "Agents that learn in a dream".
 """
 
-
 from wmbook.experiments.ball.jobs import job, shipped_or_trained
 from wmbook.experiments.sweeps import Sweep, as_record
 from wmbook.measures import play
@@ -33,10 +32,11 @@ class NoDream:
     """The study's rule, on positions read from the present frame's latent. It predicts nothing."""
 
     def __init__(self, model: "ball.Model", seed: int) -> None:
-        from wmlib.ball.models.agents.search import starts_and_reader
+        from wmlib.ball.models.agents.search import encode_clips, fit_reader
 
         self.encode = model.encode
-        _, self.read = starts_and_reader(model, DEFAULT, seed)
+        clips, positions = encode_clips(model, DEFAULT, seed)
+        self.read = fit_reader(clips, positions, DEFAULT, seed)
 
     def reset(self) -> None:
         """It remembers nothing."""

@@ -229,9 +229,10 @@ def dreamed_catches(model: Model, prompts: Frames, seed: int) -> Booleans:
     """
     import torch
 
-    from wmlib.ball.models.agents.search import starts_and_reader
+    from wmlib.ball.models.agents.search import encode_clips, fit_reader
 
-    _, read = starts_and_reader(model, agents.DEFAULT, seed)
+    clips, positions = encode_clips(model, agents.DEFAULT, seed)
+    read = fit_reader(clips, positions, agents.DEFAULT, seed)
     z = model.encode(prompts)
     columns = []
     for plan in PLANS:

@@ -1,4 +1,9 @@
-"""A controller that learns in a model's dream. See the chapter "Agents that learn in a dream"."""
+"""Agents: controllers that learn to catch the ball inside a world model's predictions.
+
+A predicted film is called a dream, and the vector that encodes one frame is its latent. This file
+holds the settings, and needs no torch. `agent` plays and `search` trains. The chapter "Agents that
+learn in a dream" explains the method.
+"""
 
 from typing import Annotated, Self
 

@@ -1,4 +1,9 @@
-"""A world model with a controller on top: frames in, actions out."""
+"""An agent, which plays the game of catching a ball with a paddle: frames in, actions out.
+
+It has two parts. A world model encodes each frame as a vector, its latent, written z. A linear
+controller picks an action from the last few latents. With no frame to see, the agent plays on from
+latents that the model predicts, which are called dreamed. This file also saves and loads agents.
+"""
 
 from __future__ import annotations
 
@@ -61,7 +66,11 @@ class History(NamedTuple):
         return self.advance(action, state.z, state)
 
     def features(self, model: Model, memory: bool) -> Tensor:
-        """The controller's input, (games, features + 1). The last column is 1, for the bias."""
+        """The controller's input, (games, features + 1). The last column is 1, for the bias.
+
+        With `memory` the model makes the features from all four latents. Without, they are the
+        last latent.
+        """
         features = model.dynamics.features(self.z, self.actions) if memory else self.z[:, -1]
         return F.pad(features, (0, 1), value=1.0)
 
@@ -126,7 +135,7 @@ class Agent:
     def _after_seeing(self, frames: Frames) -> History:
         if frames.ndim != 4:
             raise InputError(
-                f"frames must be (B, 64, 64, 3), one for each game (got {frames.shape})."
+                f"frames must be (games, 64, 64, 3), one for each game (got {frames.shape})."
             )
         z = torch.from_numpy(self.model.encode(frames))
         if self._history is None:
@@ -146,6 +155,7 @@ class Agent:
         return self.model.decode(self._started().z[:, -1])
 
     def _started(self) -> History:
+        """The history, once there is one."""
         if self._history is None:
             raise InputError("It has seen no frame yet.")
         return self._history
@@ -188,6 +198,7 @@ class Agent:
 
 
 def _checksum(model: Model) -> str:
+    """Identifies a model's weights, so that a controller is never paired with another's."""
     return storage.checksum(model.stored_state(), {})
 
 

@@ -1,4 +1,10 @@
-"""Training a controller by evolution, in dreams that start from the model's training films."""
+"""Training a controller by evolution, inside a world model's predictions.
+
+In the game, a paddle moves left or right to catch a bouncing ball. The world model encodes each
+frame as a vector, its latent, and can predict latent after latent: that rollout is a dream. The
+controller is rewarded for keeping the dreamed paddle under the dreamed ball. Their positions come
+from the reader, a small network on latents, and are measured in widths of the box.
+"""
 
 from __future__ import annotations
 
@@ -36,8 +42,8 @@ def evolve(
 
     options = {
         "popsize": recipe.population,
-        "verbose": -9,
-        "verb_log": 0,
+        "verbose": -9,  # print nothing
+        "verb_log": 0,  # write no files
         # These two keep the search away from NumPy's global generator.
         "seed": np.nan,
         "randn": lambda *shape: rng.standard_normal(shape),
@@ -50,10 +56,30 @@ def evolve(
     return search.mean
 
 
-def _fit_reader(z: Tensor, positions: Tensor, recipe: AgentRecipe, seed: int) -> Reader:
-    """Fit a small network from latents to positions. Decoding every dream would take minutes."""
+def encode_clips(model: Model, recipe: AgentRecipe, seed: int) -> tuple[History, Tensor]:
+    """Draw four-frame clips from the episodes that the model was trained on.
+
+    Returns their latents and actions, and the positions in all their frames, (clips × 4, 3).
+    Those are measured from the pixels, and not taken from the simulator's state.
+    """
+    # Which simulator made the episodes, its range of masses, and the masses that it left out.
+    simulation = model.recipe.model_dump(include={"world", "masses", "without"})
+    footage = split("train", seed=model.seed, **simulation).footage()
+    count = recipe.reader_frames // HISTORY_LENGTH
+    episodes, times = footage.windows(np.random.default_rng(seed), count, HISTORY_LENGTH - 1)
+    frames = footage.frames(episodes.repeat(HISTORY_LENGTH), times.ravel())
+
+    z = torch.from_numpy(model.encode(frames)).unflatten(0, times.shape)
+    actions = torch.from_numpy(footage.actions[episodes, times[:, :-1]])
+    positions = np.column_stack([centroid(frames), paddle(frames)])
+    return History(z, actions), torch.tensor(positions).float()
+
+
+def fit_reader(clips: History, positions: Tensor, recipe: AgentRecipe, seed: int) -> Reader:
+    """Fit the reader to the results of `encode_clips`. Decoding every dream would take minutes."""
+    z = clips.z.flatten(0, 1)
     centre = z.mean(0)
-    scale = z.std(0) + 0.05
+    scale = z.std(0) + 0.05  # so that drift in a nearly constant latent is not magnified
     with Seeded(seed):
         network = nn.Sequential(
             nn.Linear(z.shape[1], 64), nn.SiLU(), nn.Linear(64, 64), nn.SiLU(), nn.Linear(64, 3)
@@ -63,30 +89,14 @@ def _fit_reader(z: Tensor, positions: Tensor, recipe: AgentRecipe, seed: int) ->
         return network((latents - centre) / scale)
 
     def loss(rng: np.random.Generator, progress: float) -> Tensor:
-        rows = rng.integers(len(z), size=256)
-        return nn.functional.l1_loss(read(z[rows]), positions[rows])
+        """The error on a random batch. It does not depend on the training's `progress`."""
+        batch = rng.integers(len(z), size=256)
+        return nn.functional.l1_loss(read(z[batch]), positions[batch])
 
     rates = decaying_rate(recipe.reader_rate, recipe.reader_steps, recipe.warm_up_steps)
-    Stage("reader", recipe, rates, seed).fit(network, loss)
+    training = Stage("reader", recipe, rates, seed)
+    training.fit(network, loss)
     return read
-
-
-def starts_and_reader(model: Model, recipe: AgentRecipe, seed: int) -> tuple[History, Reader]:
-    """Encode short clips of the model's training films, and fit a reader to their frames.
-
-    The reader's targets are measured from the frames' pixels, and not from the true state.
-    """
-    data = model.recipe.model_dump(include={"world", "masses", "without"})
-    footage = split("train", seed=model.seed, **data).footage()
-    clips = recipe.reader_frames // HISTORY_LENGTH
-    episodes, times = footage.windows(np.random.default_rng(seed), clips, HISTORY_LENGTH - 1)
-    frames = footage.frames(episodes.repeat(HISTORY_LENGTH), times.ravel())
-    actions = torch.from_numpy(footage.actions[episodes, times[:, :-1]])
-
-    z = torch.from_numpy(model.encode(frames))
-    positions = torch.from_numpy(np.column_stack([centroid(frames), paddle(frames)])).float()
-    starts = History(z.unflatten(0, (clips, -1)), actions)
-    return starts, _fit_reader(z, positions, recipe, seed)
 
 
 def _search_basis(features: Tensor, targets: Tensor, ridge: float) -> Tensor:
@@ -98,7 +108,7 @@ def _search_basis(features: Tensor, targets: Tensor, ridge: float) -> Tensor:
     """
     features = features[:, :-1]
     centre = features.mean(0)
-    scale = features.std(0) + 1e-3
+    scale = features.std(0) + 1e-3  # only to avoid dividing by zero
     x = ((features - centre) / scale).double()
     count, size = x.shape
 
@@ -106,13 +116,15 @@ def _search_basis(features: Tensor, targets: Tensor, ridge: float) -> Tensor:
     weights = torch.linalg.solve(covariance, x.T @ targets.double() / count)
 
     # Whiten the estimates. The 2% keeps a direction that barely varies from being magnified.
-    _, spreads, rotation = torch.linalg.svd(x @ weights / count**0.5, full_matrices=False)
-    weights = weights @ rotation.T / (spreads + 0.02 * spreads[0])
+    _, deviations, rotation = torch.linalg.svd(x @ weights / count**0.5, full_matrices=False)
+    deviations += 0.02 * deviations[0]
+    weights = weights @ rotation.T / deviations
 
-    # Fold the standardising into the weights and a bias, and pass the column of ones through.
+    # Fold the standardising into the weights and a row of biases. The ones pass straight through.
     weights = weights.float() / scale[:, None]
-    affine = torch.vstack([weights, -centre[None] @ weights])
-    return torch.column_stack([affine, torch.eye(size + 1)[-1]])
+    basis = torch.block_diag(weights, torch.ones(1))
+    basis[-1, :-1] = -centre[None] @ weights
+    return basis
 
 
 @validated
@@ -121,7 +133,7 @@ def train_agent(
 ) -> Agent:
     """Train a controller in a model's dreams, to keep the paddle under the ball.
 
-    Each dream starts from four frames of the model's training films. The controller plays no
+    Each dream starts from four frames of the model's training episodes. The controller plays no
     real game, and the model is not changed.
 
     Parameters
@@ -138,16 +150,18 @@ def train_agent(
     Agent
         The model with its new controller.
     """
-    world = model if isinstance(model, Model) else load(model)
+    if not isinstance(model, Model):
+        model = load(model)
     rng = np.random.default_rng(seed)
     generator = torch.Generator().manual_seed(seed)
-    starts, read = starts_and_reader(world, recipe, seed)
+    clips, positions = encode_clips(model, recipe, seed)
+    read = fit_reader(clips, positions, recipe, seed)
 
     # The controller will watch five things: three positions, and the ball's move in x and y.
-    positions = read(starts.z).detach()
-    moves = positions[:, -1, :2] - positions[:, 0, :2]
-    watched = torch.column_stack([positions[:, -1], moves])
-    basis = _search_basis(starts.features(world, recipe.memory).detach(), watched, recipe.ridge)
+    first, *_, last = read(clips.z).detach().unbind(1)  # each is (clips, 3)
+    ball_move = (last - first)[:, :2]
+    watched = torch.column_stack([last, ball_move])
+    basis = _search_basis(clips.features(model, recipe.memory).detach(), watched, recipe.ridge)
 
     def controller_weights(parameters: Floats) -> Tensor:
         return basis @ torch.tensor(parameters).float().unflatten(-1, (-1, ACTIONS))
@@ -156,16 +170,16 @@ def train_agent(
     def score(candidates: Floats) -> Floats:
         """Each candidate's mean reward, over the same dreams for all."""
         weights = controller_weights(candidates)  # (population, features + 1, 3)
-        rows = np.tile(rng.integers(len(starts.z), size=recipe.dreams), recipe.population)
-        history = History(starts.z[rows], starts.actions[rows])
+        rows = np.tile(rng.integers(len(clips.z), size=recipe.dreams), recipe.population)
+        history = History(clips.z[rows], clips.actions[rows])
         reward = torch.zeros(len(rows))
         for _ in range(recipe.dream_steps):
-            features = history.features(world, recipe.memory).unflatten(0, (-1, recipe.dreams))
+            features = history.features(model, recipe.memory).unflatten(0, (-1, recipe.dreams))
             action = (features @ weights).argmax(-1).flatten()
-            history = history.advance_in_dream(world, action, recipe.temperature, generator)
+            history = history.advance_in_dream(model, action, recipe.temperature, generator)
             ball_x, _, paddle_x = read(history.z[:, -1]).T
-            reward += 1 - (ball_x - paddle_x).abs()  # as in the ball study
+            reward += 1 - (ball_x - paddle_x).abs()
         return reward.view(-1, recipe.dreams).mean(1).numpy()
 
     best = evolve(score, basis.shape[1] * ACTIONS, recipe, rng)
-    return Agent(world, controller_weights(best), recipe, seed, "ball.train_agent")
+    return Agent(model, controller_weights(best), recipe, seed, "ball.train_agent")
