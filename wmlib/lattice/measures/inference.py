@@ -1,4 +1,9 @@
-"""Which start would have led to these frames? See the chapter "The word comes back"."""
+"""Which start would have led to these frames? See the chapter "The word comes back".
+
+A frame holds the *count* of particles in each *block* of 4 x 4 lattice sites, from 0 to 64, and a
+*density* is a count over 64. We guess each block's density at frame 0, compute the film that the
+law expects from there, and improve the guess by gradient descent until it matches the frames seen.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +28,7 @@ from wmlib.threads import WORTH_A_THREAD, in_parallel
 BLOCK = 4
 CAPACITY = 64  # particles in a full block
 MOST_BLOCKS = 2**21  # frames x blocks, which bounds the time and the memory
-MOST_SEEN = 64
+MOST_SEEN = 64  # frames
 
 # A film takes densities (C, h, w) at frame 0: C is 1 for a gas at rest, or 4 for each direction.
 # It returns the last K frames that they lead to, and a function that takes a loss's gradient with
@@ -130,6 +135,7 @@ def _whitening(seen: int, rows: int, columns: int) -> Floats:
     lag = np.abs(np.subtract.outer(range(seen), range(seen)))
     blocks_flown = [lag // 2, (lag + 1) // 2]
     phases = np.multiply.outer(np.moveaxis(_frequencies(rows, columns), 0, -1), blocks_flown)
+    # About 0.9 of the noise survives a frame. The 0.02 keeps the inverse stable.
     covariance = np.cos(phases).mean(axis=(2, 3)) * 0.9**lag + 0.02 * np.eye(seen)
     return np.linalg.inv(covariance).transpose(2, 3, 0, 1).copy()
 
@@ -176,17 +182,20 @@ def fit_start(
     for step in range(1, steps + 1):
         share = 1 / (1 + np.exp(-logits))
         counts, pull_back = film(thin + (dense - thin) * share)
+        # A count is roughly binomial. The floor stops an empty block from outweighing the rest.
         noise = np.sqrt((counts * (1 - counts / CAPACITY)).clip(0.3))
         errors = (counts - frames) / noise
         modes = fft.rfft2(errors.astype(float))
         weighted = fft.irfft2((whitening * modes).sum(axis=1), shape)
         gradient = (dense - thin) * pull_back(weighted / noise)
         if prior:
+            # The thin density takes a small step of its own, which shrinks to nothing.
             by_thin = ((gradient + prior.emptier) * (1 - share)).sum()
             thin = max(0, thin - 0.003 * (1 - step / steps) * np.sign(by_thin))
             evidence = min(len(frames), 8) ** 0.4 * (0.8 + 0.4 * step / steps)  # commit gradually
             gradient = gradient + prior.gradient(logits, share, evidence) / len(logits)
-        gradient *= share * (1 - share)
+        gradient *= share * (1 - share)  # from shares to logits
+        # Adam, with decay rates of 0.9 and 0.99, and a learning rate of 0.55.
         first_moment = 0.9 * first_moment + 0.1 * gradient
         second_moment = 0.99 * second_moment + 0.01 * gradient**2
         scale = np.sqrt(second_moment / (1 - 0.99**step)) + 1e-8

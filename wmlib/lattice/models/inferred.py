@@ -1,4 +1,9 @@
-"""The law with inference: it works out what it can from a few frames, and predicts a mean."""
+"""The law with inference: it works out what it can from a few frames, and predicts a mean.
+
+A frame holds the count of particles in each square *block* of lattice sites. It does not show which
+way they are heading. This model keeps the chance that each site holds a particle in each of four
+directions, runs the law on those chances, and corrects them with each true frame that it is shown.
+"""
 
 from __future__ import annotations
 
@@ -55,6 +60,7 @@ def _flow(surprise: Floats, frame: Floats, block: int) -> Floats:
     kept = 1 - STEPS_PER_FRAME / block * (1 - np.cos(waves).mean(axis=0))
     noise = (frame * (1 - frame / (4 * block**2))).sum() * (1 - kept**2)
     # A Wiener filter, pooled over rings of similar wavelength.
+    # The noise is overstated by 30%, so that a ring of pure noise is seldom trusted.
     ring = np.rint(np.sqrt(squares) * 2).astype(int).ravel()
     ring_power = np.bincount(ring, np.abs(modes).ravel() ** 2)
     ring_noise = np.bincount(ring, noise.ravel())
@@ -70,7 +76,7 @@ def _corrected(chances: Floats, frame: Floats, block: int) -> Floats:
     if abs(surprise.sum()) < 1:  # otherwise matter was added or removed
         down, right = _flow(surprise, frame, block) / 2
         chances = (chances + np.stack([right, -down, -right, down])).astype(np.float32)
-    chances = chances.clip(1e-4, 1)
+    chances = chances.clip(1e-4, 1)  # above 0, so that any block can be scaled up to its count
     chances *= spread(frame / summed(chances, block), block)
     if chances.max() > 1:  # the law diverges from there, so such blocks are evened out
         overfull = spread(summed((chances > 1).astype(np.float32), block), block) > 0
@@ -79,6 +85,7 @@ def _corrected(chances: Floats, frame: Floats, block: int) -> Floats:
 
 
 def _at_rest(frame: Floats, block: int) -> Floats:
+    """Chances (4, H, W) that spread each block's count evenly over its sites and directions."""
     return np.stack(4 * [spread(frame * (1 / (4 * block**2)), block)])
 
 

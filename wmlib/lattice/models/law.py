@@ -1,4 +1,12 @@
-"""A collision table, and how to learn one from films. See the chapter "Learning the law"."""
+"""A collision table, and how to learn one from videos. See the chapter "Learning the law".
+
+Each site of the gas has four bits, for a particle heading east, north, west and south. Read as a
+number from 0 to 15, they are the site's *state*, and a *table* gives the state after a collision
+for each state before it. A video shows only the count of particles in each square *block* of sites.
+
+To learn a table we relax its 16 x 4 bits to chances, fit those so that the expected counts match
+the videos, and round. Then held-out videos judge the rounded table against its nearest rivals.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +33,7 @@ from wmlib.lattice.world.arrays import (
     as_walls,
 )
 from wmlib.lattice.world.camera import draw_state
-from wmlib.lattice.world.expected import BITS, ExpectedFilm, Form, advance, spread
+from wmlib.lattice.world.expected import BITS, NO_WALLS, ExpectedFilm, Form, advance, spread
 from wmlib.parameters import Whole, checked, whole
 
 Table = Annotated[
@@ -36,7 +44,7 @@ VALUES = np.array([1, 2, 4, 8])  # of each channel's bit in a state
 REVERSED = (
     np.roll(BITS, 2, axis=1).astype(int) @ VALUES
 )  # each state, with its particles turned round
-STEPS_AT_ONCE = 100
+STEPS_AT_ONCE = 100  # micro-steps, since a run takes memory for each
 
 FRAMES = 4  # later frames stray further from the mean-field approximation
 MOST_PIXELS = 2**16  # in a frame
@@ -44,14 +52,16 @@ MOST_PIXELS_IN_ALL = 2**21  # in one frame of every video
 
 # For each update: the last frame that it fits, and from how many videos it takes the gradient.
 SCHEDULE = 2 * [(1, 8)] + 3 * [(2, 8)] + 4 * [(3, 32)] + 2 * [(3, MOST_PIXELS_IN_ALL)]
+ENTRIES = BITS.size  # in a table of chances
+UNKNOWNS = ENTRIES + 1  # with the sharpness of edges
 CURVATURE_VIDEOS = 3
 NUDGE = 0.01  # for finite differences
-DAMPING = 1e-5
-SHARPEST_EDGE = 20  # the slope inside a block, when a guess's last number is 1
+DAMPING = 1e-5  # of the curvature's trace: it holds still what the videos say nothing about
+SHARPEST_EDGE = 20  # the slope inside a block, at a sharpness of 1
 
-DRAWS = 4  # films that a table makes of its own, for each held-out one
+DRAWS = 4  # videos that a table makes of its own, for each held-out one
 WORST_MISFIT = 1.25
-# A neighbouring table is beaten if the films lie less than this share of the way towards it, by
+# A neighbouring table is beaten if the videos lie less than this share of the way towards it, by
 # this many standard errors. At a share of 0.5, the two tables would fit equally well.
 FURTHEST = 0.3
 STANDARD_ERRORS = 4
@@ -107,8 +117,9 @@ class Law:
             # Streaming backward is streaming forward with every particle turned round.
             turn = REVERSED[list(self.table)]
             undo = np.argsort(turn)
-            return _collide(Law(REVERSED[undo]).evolve(_collide(start, turn), -steps, mask), undo)
-        wall_sites = np.argwhere([[]] if mask is None else mask).copy()
+            backward = Law(REVERSED[undo])
+            return _collide(backward.evolve(_collide(start, turn), -steps, mask), undo)
+        wall_sites = NO_WALLS if mask is None else np.argwhere(mask).copy()
         states = start.reshape(-1, *start.shape[-3:]).copy()
         for bits, done in product(states, range(0, steps, STEPS_AT_ONCE)):
             # Chances of 0 and 1 stay exactly 0 and 1.
@@ -117,27 +128,28 @@ class Law:
 
 
 def _collide(state: Bits, table: Integers) -> Bits:
+    """Apply a table at every site of (..., 4, H, W), without streaming."""
     after = BITS[table[np.moveaxis(state, -3, -1) @ VALUES]]
     return np.moveaxis(after, -1, -3).astype(bool, order="C")
 
 
 @dataclass
 class LearnedLaw(Law):
-    """The table that fits some films best, and whether to believe it.
+    """The table that fits some videos best, and whether to believe it.
 
     Attributes
     ----------
     table : tuple of 16 int
         A site's state after the collision, for each state before it.
     found : bool
-        Whether the table explains held-out films, and clearly beats each neighbouring table on
+        Whether the table explains held-out videos, and clearly beats each neighbouring table on
         them. A neighbour changes one state's outcome, or swaps two. Distant tables that give the
-        very same films count as one.
+        very same videos count as one.
     misfit : float
-        The table's squared error on held-out films, over its error on films of its own. The right
-        table scores about 1.
+        The table's squared error on held-out videos, over its error on videos that it makes itself.
+        The right table scores about 1.
     unsettled : list of int
-        The states whose outcome those films leave in doubt: all 16, unless `misfit` is 0.8 to 1.25.
+        The states whose outcome those videos leave in doubt: all 16, unless `misfit` is 0.8 to 1.25.
     history : array
         (updates + 1, 16, 4): for each state, the chance that each bit is set after the collision,
         at the start of the fit and after each update. `table` is the last of these, rounded.
@@ -174,9 +186,9 @@ def _edges(density: Floats, block: int) -> Floats:
 class Evidence:
     """Some videos, and what a guess at the law expects of them.
 
-    A guess is 65 numbers from 0 to 1: a table of chances, flattened, and then one number for the
-    start. Each video starts from its first frame, at rest. But where the edge of a dense region
-    cuts through a block, the gas lies more on one side, and that number says by how much.
+    A *guess* is 65 numbers from 0 to 1: a table of chances, flattened, and then a *sharpness*. Each
+    video starts from its first frame, at rest. But where the edge of a dense region cuts through a
+    block, the gas lies more on one side, and the sharpness says by how much.
     """
 
     def __init__(self, videos: Frames, form: Form) -> None:
@@ -189,8 +201,8 @@ class Evidence:
 
     def expect(self, guess: Floats, chosen: Iterable[int], last: int = FRAMES - 1) -> Floats:
         """The expected counts in frames 1 to `last` of the `chosen` videos."""
-        table = guess[:64].reshape(16, 4).astype(np.float32)
-        starts = ((self.even[n] + float(guess[64]) * self.edges[n]).clip(0, 1) for n in chosen)
+        table = guess[:ENTRIES].reshape(16, 4).astype(np.float32)
+        starts = ((self.even[n] + float(guess[ENTRIES]) * self.edges[n]).clip(0, 1) for n in chosen)
         return np.stack([self.films[last].forward(start, table) for start in starts])
 
     def gradient(self, guess: Floats, video: int, last: int) -> Floats:
@@ -201,32 +213,34 @@ class Evidence:
 
     def curvature(self, guess: Floats, chosen: Integers, last: int) -> Floats:
         """The Gauss-Newton matrix of the same error, (65, 65), as a mean over `chosen` videos."""
-        nudged = np.stack([self.expect(guess + step, chosen, last) for step in NUDGE * np.eye(65)])
-        jacobian = (nudged - self.expect(guess, chosen, last)).reshape(65, -1).astype(float) / NUDGE
+        nudged = [self.expect(guess + step, chosen, last) for step in NUDGE * np.eye(UNKNOWNS)]
+        changes = np.array(nudged) - self.expect(guess, chosen, last)
+        jacobian = changes.reshape(UNKNOWNS, -1).astype(float) / NUDGE
         return jacobian @ jacobian.T / len(chosen)
 
-    def judge(self, table: Integers, edge: float) -> tuple[float, list[int]]:
+    def judge(self, table: Integers, sharpness: float) -> tuple[float, list[int]]:
         """A whole table's misfit, and the states in which an unbeaten neighbour differs from it."""
         everything = range(len(self.videos))
-        expected = self.expect(np.append(BITS[table], edge), everything)
+        expected = self.expect(np.append(BITS[table], sharpness), everything)
         errors = self.videos[:, 1:] - expected
-        # Even the right table errs, as it does on films of its own, made from particles.
+        # Even the right table errs. We see by how much on videos that it makes from particles.
         states = draw_state(np.tile(self.videos[:, 0], (DRAWS, 1, 1)), 0, self.block)
-        own = np.stack([self.films[-1].forward(state, BITS[table]) for state in states])
-        own_errors = own.reshape(DRAWS, *errors.shape) - self.expect(
-            np.append(BITS[table], 0), everything
-        )
-        misfit = float((errors**2).sum() / ((own_errors**2).sum() / DRAWS + 1))
+        simulated = np.stack([self.films[-1].forward(state, BITS[table]) for state in states])
+        from_even_start = self.expect(np.append(BITS[table], 0), everything)
+        usual_errors = simulated.reshape(DRAWS, *errors.shape) - from_even_start
+        # Here and below, a squared count of 1 is added, so that blank videos settle nothing.
+        misfit = float((errors**2).sum() / ((usual_errors**2).sum() / DRAWS + 1))
         if not 1 / WORST_MISFIT < misfit < WORST_MISFIT:
             return misfit, list(range(16))
-        errors -= own_errors.mean(axis=0)  # which cancels the bias of the mean-field approximation
+        errors -= usual_errors.mean(axis=0)  # cancels the mean-field approximation's bias
 
         def beaten(other: Integers, count: int) -> bool:
-            # Regress the errors on the way to the other table's films, in the first `count` videos.
-            way = self.expect(np.append(BITS[other], edge), everything[:count]) - expected[:count]
-            products = way * errors[:count]
+            # Regress the errors on the change that `other` makes, in the first `count` videos.
+            guess = np.append(BITS[other], sharpness)
+            change = self.expect(guess, everything[:count]) - expected[:count]
+            products = change * errors[:count]
             upper = products.sum() + STANDARD_ERRORS * np.linalg.norm(products)
-            return upper + 1 < FURTHEST * (way**2).sum()
+            return upper + 1 < FURTHEST * (change**2).sum()
 
         rivals = list(neighbours(table))
         for count in (2, 10, len(everything)):  # most neighbours need only a video or two
@@ -237,11 +251,10 @@ class Evidence:
         """One Gauss-Newton step: down the gradient, corrected for the error's curvature."""
         gradient = np.mean([self.gradient(guess, video, last) for video in chosen], axis=0)
         curvature = self.curvature(guess, chosen[:CURVATURE_VIDEOS], last)
-        root = np.linalg.cholesky(curvature + DAMPING * (curvature.trace() + 1) * np.eye(65))
+        root = np.linalg.cholesky(curvature + DAMPING * (curvature.trace() + 1) * np.eye(UNKNOWNS))
         # The least of the error's quadratic approximation, with every number from 0 to 1.
-        return lsq_linear(
-            root.T, root.T @ guess - np.linalg.solve(root, gradient), (0, 1), "bvls"
-        ).x
+        target = root.T @ guess - np.linalg.solve(root, gradient)
+        return lsq_linear(root.T, target, bounds=(0, 1), method="bvls").x
 
 
 def fit_law(videos: Frames, form: Form, start: Floats = BITS) -> LearnedLaw:
@@ -253,14 +266,14 @@ def fit_law(videos: Frames, form: Form, start: Floats = BITS) -> LearnedLaw:
     for last, count in SCHEDULE:
         chosen = rng.permutation(len(training.videos))[:count]
         guesses.append(training.improved(guesses[-1], chosen, last))
-    history = np.array(guesses)[:, :64].reshape(-1, 16, 4)
-    table = (history[-1] > 0.5) @ VALUES
-    misfit, unsettled = Evidence(videos[held_out], form).judge(table, guesses[-1][64])
+    history = np.array(guesses)[:, :ENTRIES].reshape(-1, 16, 4)
+    table = (history[-1] > 0.5) @ VALUES  # each chance, rounded to a bit
+    misfit, unsettled = Evidence(videos[held_out], form).judge(table, guesses[-1][ENTRIES])
     return LearnedLaw(table, not unsettled, misfit, unsettled, history)
 
 
 def learn_law(videos: ArrayLike, block: int = 4) -> LearnedLaw:
-    """Learn a gas's collision table from its films.
+    """Learn a gas's collision table from its videos.
 
     The fit is given the form of the world: four streams that each move one site in a micro-step, on
     a torus without walls, with two micro-steps to a frame. It is told nothing of the collision. It

@@ -1,10 +1,14 @@
 """The film that a law expects, and its gradient. See the chapter "The word comes back".
 
-In place of each bit of a state we follow the chance that it is set: float32 (4, H, W). The four
-bits of a site are taken to be independent, which physicists call the mean-field approximation.
+The gas lives on a grid of H x W *sites*. Each has four bits, or *channels*, for a particle heading
+east, north, west and south. A micro-step collides the particles at each site, and then streams them
+one site along. A frame, (h, w), holds the *count* of particles in each square *block* of sites.
 
-A collision table is float32 (16, 4) here: for each state of a site, the chance that each of its
-bits is set afterwards. A table of None stands for the true law, whose formula is faster.
+In place of each bit we follow the chance that it is set: float32 (4, H, W). The four bits of a site
+are taken to be independent, which physicists call the mean-field approximation.
+
+A collision *table* is float32 (16, 4) here: for each of a site's 16 states, the chance that each of
+its bits is set afterwards. A table of None stands for the true law, whose formula is faster.
 """
 
 import math
@@ -22,7 +26,7 @@ helper = register_jitable(forceinline=True)  # a loop that makes a call cannot b
 
 ONE = np.float32(1)
 BITS = (np.arange(16)[:, None] >> np.arange(4) & 1).astype(np.float32)  # of each state, (16, 4)
-CLEAR = 1 - BITS.T
+CLEAR = 1 - BITS.T  # (4, 16)
 MOVES = ((0, 1), (-1, 0), (0, -1), (1, 0))  # (down, right) for east, north, west and south
 NO_WALLS = np.empty((0, 2), np.int64)
 NOTHING = np.empty((0, 0, 0), np.float32)  # for a run that keeps no states, or no frames
@@ -30,17 +34,27 @@ MOST_KEPT = 16  # micro-steps: a run that is no longer keeps every state
 
 Moves = tuple[tuple[int, int], ...]
 Planes = tuple[Floats, ...]  # one for each channel, flattened to (H * W,)
-Vector = tuple[float, ...]  # tuples stay in registers, so a loop over sites can be vectorised
-Matrix = tuple[Vector, ...]
-Cube = tuple[Matrix, ...]
+Vector = tuple[float, ...]  # 4 numbers. Tuples stay in registers, so a loop can be vectorised
+Matrix = tuple[Vector, ...]  # 4 x 4
+Cube = tuple[Matrix, ...]  # a table, as 4 x 4 x 4 numbers
 
 
 class Form(NamedTuple):
-    """All that there is to know of a gas and its camera, apart from the collision."""
+    """All that there is to know of a gas and its camera, apart from the collision.
 
-    block: int = 4  # sites along the side of a pixel
-    micro_steps: int = STEPS_PER_FRAME  # between one frame and the next
-    moves: Moves = MOVES  # each channel's step, at most one site each way
+    Parameters
+    ----------
+    block : int
+        The sites along the side of a pixel.
+    micro_steps : int
+        Between one frame and the next.
+    moves : four pairs of int
+        Each channel's step, down and right. It is at most one site each way.
+    """
+
+    block: int = 4
+    micro_steps: int = STEPS_PER_FRAME
+    moves: Moves = MOVES
 
 
 USUAL = Form()
@@ -144,6 +158,7 @@ def _pull_back_by_table(site: Vector, later: Vector, cube: Cube) -> Vector:
 
 @register_jitable
 def _collide(planes: Planes, cube: Cube | None, before: Planes | None) -> None:
+    """Collide, and keep a copy of the earlier chances in `before` if it is given."""
     for i in range(len(planes[0])):
         site = _site(planes, i)
         if before is not None:
@@ -167,6 +182,7 @@ def _pull_back(before: Planes, gradient: Planes, cube: Cube | None) -> None:
 
 @register_jitable(fastmath=True)  # lets the sums be taken in any order, and so be vectorised
 def _add_table_gradient(before: Planes, gradient: Planes, total: Floats) -> None:
+    """Add to `total`, (16, 4), each state's chance times the gradient after the collision."""
     for state in range(16):
         clear = _site(_planes(CLEAR), state)
         east = north = west = south = np.float32(0)
@@ -191,8 +207,8 @@ class Tapes(NamedTuple):
 
     values: Floats  # (4, length)
     starts: Integers  # of the four windows
-    sites: int
-    width: int
+    sites: int  # H * W
+    width: int  # W
 
 
 def _on_tapes(chances: Floats | Booleans, steps: int) -> Tapes:
@@ -211,6 +227,7 @@ def _off_tapes(tapes: Tapes) -> Floats:
 
 @helper
 def _windows(tapes: Tapes) -> Planes:
+    """Views of the four channels, as they stand."""
     values, starts, sites, _ = tapes
     return (
         values[0, starts[0] :][:sites],
@@ -248,7 +265,8 @@ def _bounce(tapes: Tapes, walls: Integers) -> None:
     for y, x in walls:
         for channel, (down, right) in enumerate(MOVES):
             behind = ((y - down) * width + (x - right) % width) % tapes.sites
-            planes[channel ^ 2][behind] += planes[channel][y * width + x]
+            opposite = channel ^ 2
+            planes[opposite][behind] += planes[channel][y * width + x]
             planes[channel][y * width + x] = 0
 
 
@@ -338,10 +356,21 @@ def _run_back(
 
 
 class ExpectedFilm:
-    """The last `seen` frames of a film that ends at frame `last`, as a function of its start.
+    """The last frames of a film, as a function of its start and its table, with their gradients.
 
-    The gradient needs the state at every micro-step. A long film keeps only a checkpoint at the
+    The gradient needs the chances at every micro-step. A long film keeps only a checkpoint at the
     start of each segment, and runs each segment again, so memory grows as the root of its length.
+
+    Parameters
+    ----------
+    last : int
+        The number of the film's last frame.
+    seen : int
+        How many frames to return, ending with that one.
+    shape : (int, int)
+        A frame's rows and columns.
+    form : Form
+        The size of a block, the micro-steps to a frame, and the channels' directions.
     """
 
     def __init__(self, last: int, seen: int, shape: tuple[int, ...], form: Form = USUAL) -> None:
@@ -355,7 +384,21 @@ class ExpectedFilm:
         self.history = np.empty((self.every, *state), np.float32)
 
     def forward(self, start: Floats, table: Floats | None = None) -> Floats:
-        """The expected counts (seen, h, w), from chances (4, H, W), or (1, H, W) if at rest."""
+        """Predict the frames.
+
+        Parameters
+        ----------
+        start : array
+            The chances at frame 0: (4, H, W), or (1, H, W) if they are the same in each channel.
+        table : array of float32, optional
+            (16, 4): the chance that each bit is set after a collision in each state. The default
+            is the true law.
+
+        Returns
+        -------
+        array
+            The expected counts, (seen, h, w).
+        """
         self.cube = None if table is None else _as_cube(table.T)
         self.table = table
         gas = _on_tapes(start, self.steps)
@@ -379,9 +422,17 @@ class ExpectedFilm:
             yield self.history[:steps], self.steps - first - steps
 
     def backward(self, slopes: Floats) -> tuple[Floats, Floats]:
-        """A loss's gradients with respect to the start and the table of the latest `forward`.
+        """Take a loss's gradient back through the latest `forward`.
 
-        `slopes` is its gradient with respect to the frames.
+        Parameters
+        ----------
+        slopes : array
+            The gradient with respect to the frames, (seen, h, w).
+
+        Returns
+        -------
+        by_start, by_table : array
+            The gradients with respect to the start, (4, H, W), and the table, (16, 4).
         """
         on_sites = spread(slopes, self.form.block)
         flat = on_sites.reshape(len(slopes), -1)
