@@ -149,7 +149,7 @@ class LearnedLaw(Law):
         The table's squared error on held-out videos, over its error on videos that it makes itself.
         The right table scores about 1.
     unsettled : list of int
-        The states whose outcome those videos leave in doubt: all 16, unless `misfit` is 0.8 to 1.25.
+        The states whose outcome is still in doubt: all 16, unless `misfit` is 0.8 to 1.25.
     history : array
         (updates + 1, 16, 4): for each state, the chance that each bit is set after the collision,
         at the start of the fit and after each update. `table` is the last of these, rounded.
@@ -247,17 +247,19 @@ class Evidence:
             rivals = [other for other in rivals if not beaten(other, count)]
         return misfit, [s for s in range(16) if any(other[s] != table[s] for other in rivals)]
 
-    def improved(self, guess: Floats, chosen: Integers, last: int) -> Floats:
+    def improved(self, guess: Floats, chosen: Integers, last: int, damping: float) -> Floats:
         """One Gauss-Newton step: down the gradient, corrected for the error's curvature."""
         gradient = np.mean([self.gradient(guess, video, last) for video in chosen], axis=0)
         curvature = self.curvature(guess, chosen[:CURVATURE_VIDEOS], last)
-        root = np.linalg.cholesky(curvature + DAMPING * (curvature.trace() + 1) * np.eye(UNKNOWNS))
+        root = np.linalg.cholesky(curvature + damping * (curvature.trace() + 1) * np.eye(UNKNOWNS))
         # The least of the error's quadratic approximation, with every number from 0 to 1.
         target = root.T @ guess - np.linalg.solve(root, gradient)
         return lsq_linear(root.T, target, bounds=(0, 1), method="bvls").x
 
 
-def fit_law(videos: Frames, form: Form, start: Floats = BITS) -> LearnedLaw:
+def fit_law(
+    videos: Frames, form: Form, start: Floats = BITS, damping: float = DAMPING
+) -> LearnedLaw:
     """Fit three videos in four from the chances `start`, round, and judge on the other videos."""
     held_out = np.arange(len(videos)) % 4 == 0
     training = Evidence(videos[~held_out], form)
@@ -265,7 +267,7 @@ def fit_law(videos: Frames, form: Form, start: Floats = BITS) -> LearnedLaw:
     guesses = [np.append(start, 0)]
     for last, count in SCHEDULE:
         chosen = rng.permutation(len(training.videos))[:count]
-        guesses.append(training.improved(guesses[-1], chosen, last))
+        guesses.append(training.improved(guesses[-1], chosen, last, damping))
     history = np.array(guesses)[:, :ENTRIES].reshape(-1, 16, 4)
     table = (history[-1] > 0.5) @ VALUES  # each chance, rounded to a bit
     misfit, unsettled = Evidence(videos[held_out], form).judge(table, guesses[-1][ENTRIES])
