@@ -1,7 +1,8 @@
 """Slips in a reader's pipeline, found by undoing each one and seeing whether the answer then fits.
 
-A film here is (episodes, frames, ...): the last frame of the prompt, and then those that follow.
-A frame may be a picture, or the places of the objects in it.
+A slip is a mistake in handling the frames, such as saving them upside down. `made` is a model's
+film and `true` the real one. A film here is (episodes, frames, ...): the last frame that the model
+was shown, and then those that follow. A frame may be a picture, or the places of the objects in it.
 """
 
 from collections.abc import Mapping
@@ -30,8 +31,10 @@ LATE = {
 
 def misfit(made: Floats, true: Floats) -> float:
     """The median episode's mean absolute error, over whatever can be read."""
-    errors = np.ma.masked_invalid(np.abs(made - true).reshape(len(made), -1))
-    return float(np.median(errors.mean(axis=1).filled(np.inf)))
+    errors = np.abs(made - true).reshape(len(made), -1)
+    readable = np.isfinite(errors)
+    means = errors.sum(axis=1, where=readable) / readable.sum(axis=1).clip(1)
+    return float(np.median(np.where(readable.any(axis=1), means, np.inf)))
 
 
 def far_better(as_given: float, undone: Mapping[str, float]) -> list[str]:
@@ -49,6 +52,7 @@ def find_slips(made: Floats, true: Floats, turned: Mapping[str, Floats]) -> list
         return notes
     if _unrelated(made[:, 1], true[:, 1]):
         return [UNRELATED]
+    # If each frame is doubled, every other move is far smaller than the rest.
     into_even = misfit(made[:, 2:6:2], made[:, 1:5:2])
     into_odd = misfit(made[:, 3:7:2], made[:, 2:6:2])
     return [DOUBLED] if min(into_even, into_odd) < 0.3 * max(into_even, into_odd) < np.inf else []

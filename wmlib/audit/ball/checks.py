@@ -1,4 +1,10 @@
-"""The ten checks of a ball model. The thresholds were fixed from the references alone."""
+"""The ten checks of a ball model, and our own models that are scored beside a reader's.
+
+A check names its figure, the prompts that it needs, its score and its threshold. Its *parts* are
+other figures that must pass too. A *reference* is a model of ours: the true simulator, or one that
+lacks a single ability. The thresholds were fixed from the references, and from no trained model.
+book/reference/methods.md gives the same checks as formulas.
+"""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -20,11 +26,12 @@ from wmlib.audit.checks import (
     batches,
     joined,
 )
-from wmlib.ball.measures.baselines import Frozen, Simulator
+from wmlib.ball.measures.baselines import Simulator
 from wmlib.ball.world import box
+from wmlib.ball.world.box import Frames
 from wmlib.ball.world.episodes import EPISODES, Episodes, split
 
-TWINS = ("light", "heavy")
+TWINS = ("light", "heavy")  # two prompts that differ only in the ball's colour, and so its speed
 BLIND_MASS = 1.35  # of all single masses, the one whose speed has the least error on the twins
 
 # The references that each lack one ability.
@@ -35,7 +42,7 @@ NO_WALLS = "the simulator with no walls"
 DEAF = "the simulator that ignores actions"
 GHOST = "the simulator whose ball meets no paddle"
 
-# Most measures are errors, which are capped. These are the errors of an episode's worst frame.
+# Most figures are errors that are capped at 2. These give each kind of error its usual settings.
 error = partial(Measure, needs="≤", limits=(0, 2))
 picture_error = partial(error, over_frames=np.max, pixels=True)
 paddle_error = partial(error, score=scores.paddle_error, over_frames=np.max, limits=(0, 5))
@@ -71,7 +78,7 @@ CHECKS = (
         "picture",
         "the pixel error of a long film's worst frame, where a missing ball is 1",
         ("long",),
-        scores.picture,
+        scores.pixel_error,
         threshold=0.45,
         over_frames=np.max,
         pixels=True,
@@ -84,7 +91,7 @@ CHECKS = (
                 "short",
                 "the same, in the worst of five short films",
                 (*TWINS, "wall", "paddle", "hit"),
-                scores.worst_picture,
+                scores.worst_pixel_error,
                 threshold=0.45,
                 advice="See whether the model can redraw a frame that it has been shown.",
             ),
@@ -92,7 +99,7 @@ CHECKS = (
                 "trail",
                 "how much longer than wide a fast ball is",
                 ("light",),
-                scores.stretch,
+                scores.elongation,
                 threshold=0.08,
                 pixels=True,
                 advice="A ball is drawn out when frames are blended, or its place is uncertain.",
@@ -159,7 +166,7 @@ CHECKS = (
                 "picture",
                 "the worst frame's pixel error, beyond any for a seen colour",
                 ("band", "light"),
-                scores.extra_picture_error,
+                scores.extra_pixel_error,
                 threshold=0.2,
             ),
             error(
@@ -290,11 +297,11 @@ CHECKS = (
                 "sampled picture",
                 "the pixel error of a sampled film's worst frame",
                 ("sampled",),
-                scores.picture,
+                scores.pixel_error,
                 threshold=0.675,
             ),
         ),
-        progress=scores.mean_size,
+        progress=scores.mean_absolute,
         signed=scores.last_speed_ratio,
         direction="late in a long film its balls move at {:.2f} of the true speed",
         advice="Errors pile up as the model reads its own output. Train on longer rollouts.",
@@ -339,22 +346,27 @@ def _training(
     }
 
 
-def _dreamed(model: Simulator | Frozen, question: Question[Episodes]) -> Readings:
-    """A model's frames, read as a reader's are."""
+def _simulated(question: Question[Episodes]) -> Readings:
+    """The true simulator's frames, read as a reader's are."""
     parts = []
-    for part in batches(question, 50):
-        frames = model.dream(question.frames[part], question.truth.actions[part])
+    for part in batches(question, size=50):
+        frames = Simulator().dream(question.frames[part], question.truth.actions[part])
         parts.append(reading.read(question, part, frames))
     return joined(parts)
 
 
+def _repeated(question: Question[Episodes], frame: Frames) -> Readings:
+    """The readings of an answer that only repeats one frame an episode, (B, 1, 64, 64, 3)."""
+    once = reading.read(question, slice(None), frame)
+    return {name: values.repeat(question.steps, axis=1) for name, values in once.items()}
+
+
 def _empty(question: Question[Episodes]) -> Readings:
-    frames = np.full((len(question.frames), 1, box.SIZE, box.SIZE, 3), box.BACKGROUND, np.uint8)
-    errors = reading.read(question, slice(None), frames)["picture"]
-    return {"picture": errors.repeat(question.steps, axis=1)}
+    return _repeated(question, np.full_like(question.frames[:, -1:], box.BACKGROUND))
 
 
 def _seen_only(question: Question[Episodes]) -> Readings:
+    """It takes a mass in the band that training omits for the nearer edge of that band."""
     mass = question.truth.mass
     return {"ball": scores.free_flight(question, mass / np.where(mass < 1, *box.BAND))}
 
@@ -362,8 +374,8 @@ def _seen_only(question: Question[Episodes]) -> Readings:
 def _references(seed: int, asked: Mapping[str, Question]) -> dict[str, Reference]:
     """Those that lack one ability start from the true state, and give only what is scored."""
     return {
-        "the simulator": partial(_dreamed, Simulator()),
-        STILL: partial(_dreamed, Frozen()),
+        "the simulator": _simulated,
+        STILL: lambda x: _repeated(x, x.frames[:, -1:]),
         EMPTY: _empty,
         BLIND: lambda x: {"ball": scores.free_flight(x, x.truth.mass / BLIND_MASS)},
         SEEN_ONLY: _seen_only,

@@ -1,4 +1,8 @@
-"""Slips in a pipeline that would explain a ball model's bad score, and signs of a leak."""
+"""Notes on a ball model's answer: a likely slip in the pipeline, or a likely leak.
+
+A *slip* is a mistake in handling frames or actions, which spoils a good model's score. A *leak*
+means that the model knows something that its prompt does not show.
+"""
 
 import numpy as np
 
@@ -35,6 +39,7 @@ def diagnose(answer: BallAnswer) -> list[str]:
 
 
 def _colour_slips(made: Frames, shown: Frames) -> list[str]:
+    """Compare the first predicted frames with the last shown. In uint8, 255 x equals -x."""
     given, swapped, wrapped = (
         np.abs(frames - shown.astype(float)).mean() for frames in (made, made[..., ::-1], -made)
     )
@@ -49,8 +54,8 @@ def _action_slips(answer: BallAnswer) -> list[str]:
     """Compare the paddle with the one that shifted or swapped actions would give."""
     question = answer.question
     actions = question.truth.actions
-    first = question.frames.shape[1] - 1
-    steps = min(question.steps - 1, 12)
+    first = question.frames.shape[1] - 1  # the action that leads to the first predicted frame
+    steps = min(question.steps - 1, 12)  # few enough that a good paddle has not drifted
 
     def misfit(plan: Integers) -> float:
         states = box.run(last_shown(question).copy(), question.truth.mass, plan[:, :steps].copy())
@@ -69,6 +74,6 @@ def _leaked_heading(answer: BallAnswer) -> list[str]:
     velocity = answer.question.truth.velocities[:, 0]
     move = np.diff(answer.readings["ball"], axis=1).mean(axis=1)
     along = (move * velocity).sum(axis=1) / (velocity**2).sum(axis=1)
-    if np.nan_to_num(along).clip(-1, 1).mean() > 0.7:
+    if np.nan_to_num(along).clip(-1, 1).mean() > 0.7:  # guessing gives 0, and the truth 1
         return ["A likely leak: it knows a heading that one frame does not show."]
     return []

@@ -1,4 +1,14 @@
-"""The audit's prompts for the ball. Each is drawn so that one thing happens in it."""
+"""The audit's prompts for the ball. Each is drawn so that one thing happens in it.
+
+A prompt is a set of episodes, whose first frames a model is shown. The ball's colour shows its
+mass, and a heavier ball is slower. *Twins* are two prompts that differ in one thing.
+
+- "light" and "heavy" are twins in colour, and show one frame, so only the colour tells the speed.
+- "band" is like them, with masses from the band that no training set holds.
+- In "flight" the ball meets nothing, in "wall" it bounces once, and in "paddle" the actions vary.
+- "hit" and "miss" are twins in their actions, so that the paddle hits the ball in only one.
+- "sampled" carries "hit" on, and asks the model for a random future. "long" is any long episode.
+"""
 
 import zlib
 from collections.abc import Callable
@@ -73,7 +83,8 @@ def _one_wall(rows: Integers, episodes: Episodes) -> Booleans:
     turns = _turns(episodes)
     axis = turns.any(axis=1).argmax(axis=1)
     inward = episodes.velocities[np.arange(len(axis)), 0, axis] / episodes.speed
-    kind = np.where(np.abs(inward) < 0.4, 4, 2 * axis + (inward > 0))  # its place in WALLS
+    glancing = np.abs(inward) < 0.4
+    kind = np.where(glancing, 4, 2 * axis + (inward > 0))  # its place in WALLS
     timely = turns[:, SHOWN : SHOWN + 3].any(axis=(1, 2)) & (kind == rows % len(WALLS))
     return timely & (turns.sum(axis=(1, 2)) == 1) & ~episodes.contacts.any(axis=1)
 
@@ -89,6 +100,7 @@ def _hit_and_miss(rows: Integers, hit: Episodes, miss: Episodes) -> Booleans:
     when = hit.contacts.argmax(axis=1)
     after = hit.states[np.arange(len(hit)), when + 1]
     offset = np.abs(after[:, box.X] - after[:, box.PADDLE])
+    # The paddle reaches 0.13 to each side, so a ball at 0.16 strikes its corner.
     placed = np.where(rows % len(CONTACTS), np.abs(offset - 0.16) < 0.015, offset < 0.1)
     timely = (when >= SHOWN + 3) & (when < SHOWN + 7) & placed
     clear = np.abs(miss.positions[..., 0] - 0.5).max(axis=1) < 0.38  # of the side walls
@@ -99,7 +111,7 @@ def _hit_and_miss(rows: Integers, hit: Episodes, miss: Episodes) -> Booleans:
 
 def _foreseeable(hit: Episodes, miss: Episodes) -> Booleans:
     """Whether the twins' difference survives a nudge that is too small for a frame to show."""
-    gaps = []
+    gaps = []  # with no nudge, and then with a quarter of a pixel in each direction
     for nudge in (0, *(0.004 * np.vstack([np.eye(5)[:2], -np.eye(5)[:2]]))):
         a, b = (_played(x.states[:, 0] + nudge, x.mass, x.actions).positions for x in (hit, miss))
         gaps.append(a - b)
@@ -110,8 +122,9 @@ def _foreseeable(hit: Episodes, miss: Episodes) -> Booleans:
 def _from_the_middle(like: Episodes, mass: Floats) -> Episodes:
     """The same headings and actions with these masses, from where no heading meets a wall."""
     start = like.states[:, 0].copy()
-    start[:, : box.VX] = [0.5, 0.51] + (start[:, : box.VX] - [0.5, 0.55]) * 0.18
-    start[:, box.VX : box.PADDLE] *= (like.mass / mass)[:, None]
+    # Shrink the usual region of starts to 18% of its size.
+    start[:, box.POSITION] = [0.5, 0.51] + (start[:, box.POSITION] - [0.5, 0.55]) * 0.18
+    start[:, box.VELOCITY] *= (like.mass / mass)[:, None]
     return _played(start, mass, like.actions)
 
 
@@ -131,24 +144,28 @@ def questions(seed: int, episodes: int) -> dict[str, Question[Episodes]]:
     half = max(FEWEST, episodes // 2)
     quarter = max(FEWEST, episodes // 4)
     drawn = partial(simulate, seed=seed)
-    light = drawn(half, 7, stream="audit light", masses=(0.5, 0.85))
-    heavy = drawn(half, 1, stream="audit heavy", masses=(1.2, 2))
-    band = drawn(half, 7, stream="audit band", masses=box.BAND, without=None)
+    light = drawn(half, steps=7, stream="audit light", masses=(0.5, 0.85))
+    heavy = drawn(half, steps=1, stream="audit heavy", masses=(1.2, 2))
+    band = drawn(half, steps=7, stream="audit band", masses=box.BAND, without=None)
     bounces = len(WALLS) * max(10, half // len(WALLS))
     contacts = len(CONTACTS) * max(16, quarter // len(CONTACTS))
-    hit, miss = _chosen(seed, "contact", contacts, 15, _hit_and_miss, twins=2)
-    later = np.hstack([hit.actions, drawn(contacts, 33, stream="audit sampled").actions])
+    hit, miss = _chosen(seed, "contact", contacts, steps=15, accept=_hit_and_miss, twins=2)
+    later = np.hstack([hit.actions, drawn(contacts, steps=33, stream="audit sampled").actions])
     sampled = _played(hit.states[:, 0].copy(), hit.mass, later)
     asked = (
         _question("light", _from_the_middle(light, light.mass), shown=1),
         _question("heavy", _from_the_middle(light, heavy.mass), shown=1),
         _question("band", _from_the_middle(band, band.mass), shown=1, extras=("mass",)),
-        _question("flight", _chosen(seed, "flight", half, 6, _straight)[0]),
-        _question("wall", _chosen(seed, "wall", bounces, 8, _one_wall)[0]),
-        _question("paddle", _chosen(seed, "paddle", quarter, 12, _busy_paddle, hold=3)[0]),
+        _question("flight", _chosen(seed, "flight", half, steps=6, accept=_straight)[0]),
+        _question("wall", _chosen(seed, "wall", bounces, steps=8, accept=_one_wall)[0]),
+        _question(
+            "paddle", _chosen(seed, "paddle", quarter, steps=12, accept=_busy_paddle, hold=3)[0]
+        ),
         _question("hit", hit),
         _question("miss", miss),
         _question("sampled", sampled, temperature=1.0, extras=("mass",)),
-        _question("long", drawn(quarter, 7 + 64, stream="audit long"), shown=8, extras=("mass",)),
+        _question(
+            "long", drawn(quarter, steps=7 + 64, stream="audit long"), shown=8, extras=("mass",)
+        ),
     )
     return {question.name: question for question in asked}

@@ -1,4 +1,9 @@
-"""Reading the ball, its colour and the paddle off a model's frames. Only this file sees pixels."""
+"""Reading the ball and the paddle off a model's frames. The scores see only these readings.
+
+A frame is 64 x 64 RGB, with its first row at the top. The ball's colour shows its mass, and always
+holds much red. The paddle is blue, and lies on the floor. Places are given in box widths, with y
+up. book/reference/methods.md states each rule, under "Reading a frame".
+"""
 
 import numpy as np
 from PIL import Image
@@ -41,7 +46,7 @@ def _shrunk(frame: Array) -> Floats:
 
 @kernel
 def _locate(frames: Frames) -> Floats:
-    """The ball's x, y and stretch in each frame, (N, 3), or NaN if there is no ball.
+    """The ball's x, y and elongation in each frame, (N, 3), or NaN if there is no ball.
 
     It is found by its red, and then measured by its brightness, because a video codec keeps
     brightness but shifts colours. A pixel's place is the complex number column + i row.
@@ -57,14 +62,15 @@ def _locate(frames: Frames) -> Floats:
                 down += weight * row
         if total < RED_CAP:
             continue
-        x, y = across // total, down // total
+        x, y = across // total, down // total  # a window round this holds the whole ball
         light = spread = 0.0
         centre = squares = 0j
         for row in range(max(y - 7, 0), min(y + 9, SIZE)):
             for column in range(max(x - 7, 0), min(x + 9, SIZE)):
                 red, green, blue = frames[n, row, column]
                 if row < FLOOR_ROW or 3 * red > 2 * blue or red > green + 20:  # not the paddle
-                    weight = min(max((77 * red + 150 * green + 29 * blue) // 256 - 28, 0), 100)
+                    brightness = (77 * red + 150 * green + 29 * blue) // 256  # as video has it
+                    weight = min(max(brightness - 28, 0), 100)  # 0 for the background
                     place = complex(column, row)
                     light += weight
                     centre += weight * place
@@ -75,8 +81,8 @@ def _locate(frames: Frames) -> Floats:
             # The sum and the difference of the variances along the ball's long and short axes.
             both = spread / light - abs(centre) ** 2
             gap = abs(squares / light - centre * centre)
-            stretch = np.sqrt(max(both + gap, 1e-6) / max(both - gap, 1e-6)) - 1
-            found[n] = (centre.real + 0.5) / SIZE, 1 - (centre.imag + 0.5) / SIZE, stretch
+            elongation = np.sqrt(max(both + gap, 1e-6) / max(both - gap, 1e-6)) - 1
+            found[n] = (centre.real + 0.5) / SIZE, 1 - (centre.imag + 0.5) / SIZE, elongation
     return found
 
 
@@ -101,7 +107,7 @@ def _squares(frames: Frames, others: Frames) -> Floats:
     return sums
 
 
-def _picture_error(frames: Frames, ball: Floats, paddle: Floats, mass: Floats) -> Floats:
+def _pixel_error(frames: Frames, ball: Floats, paddle: Floats, mass: Floats) -> Floats:
     """Each frame's distance from a clean drawing of its objects, where the ball itself is 1."""
     places = np.nan_to_num(ball, nan=0.5).clip(box.RADIUS, 1 - box.RADIUS)
     states = np.dstack([places, np.zeros_like(places), np.nan_to_num(paddle, nan=0.5)])
@@ -113,7 +119,7 @@ def _picture_error(frames: Frames, ball: Floats, paddle: Floats, mass: Floats) -
 
 
 def read(question: Question[Episodes], part: slice, frames: Frames) -> Readings:
-    """The readings of some episodes' frames. "picture" and "stretch" exist only for pixels."""
+    """The readings of some episodes' frames. Each has the shape (B, steps, ...)."""
     frames = np.require(frames, requirements=["C", "W"])
     found = _locate(frames.reshape(-1, SIZE, SIZE, 3)).reshape(*frames.shape[:2], 3)
     ball = found[..., :2]
@@ -121,8 +127,8 @@ def read(question: Question[Episodes], part: slice, frames: Frames) -> Readings:
     readings = {
         "ball": ball,
         "paddle": paddle,
-        "stretch": found[..., 2],
-        "picture": _picture_error(frames, ball, paddle, question.truth.mass[part]),
+        "elongation": found[..., 2],
+        "pixel error": _pixel_error(frames, ball, paddle, question.truth.mass[part]),
     }
     if "mass" in question.extras:
         readings["mass"] = apparent_mass(frames, ball)

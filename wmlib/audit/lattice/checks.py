@@ -1,4 +1,10 @@
-"""The eight checks of a gas model. The thresholds were fixed from the references alone."""
+"""The eight checks of a gas model, and our own models that are scored beside a reader's.
+
+A check names its figure, the prompts that it needs, its score and its threshold. Its *parts* are
+other figures that must pass too. A *reference* is a model of ours: the gas's true law, or one that
+lacks a single ability. The thresholds were fixed from the references, and from no trained model.
+book/reference/methods.md gives the same checks as formulas.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -257,7 +263,7 @@ def _clean(name: str, frames: Array) -> Frames:
 
 
 def _diagnose(answer: scores.GasAnswer) -> list[str]:
-    """Slips, from how the first runs begin. The law's mean stands for the truth, less its noise."""
+    """Likely slips in the pipeline, from 6 frames of 20 runs. The law's mean serves as truth."""
     truth = answer.question.truth
     if notes := scale_slips(answer.readings["frames"][:, 0], truth.shown[:, -1]):
         return notes
@@ -290,7 +296,7 @@ def _references(seed: int, asked: Mapping[str, Question]) -> dict[str, Reference
         GREY: _grey,
         BLURRING: _blurring,
         AT_REST: lambda x: by_law(x.frames[:, -1:], x.steps),
-        BLOBS: lambda x: by_law(scores.smoothed(x.frames, 4), x.steps),
+        BLOBS: lambda x: by_law(scores.smoothed(x.frames, blocks=4), x.steps),
         LEAKING: lambda x: x.truth.best * 0.99 ** np.arange(1, x.steps + 1)[:, None, None],
         OVERSHOOTING: lambda x: 3 * x.truth.best - 2 * _grey(x),
         NO_HOLE: lambda x: asked["whole"].truth.best,

@@ -1,4 +1,13 @@
-"""The audit's prompts for the gas, and the best answers that we can give from the same frames."""
+"""The audit's prompts for the gas, and the best answers that we can give from the same frames.
+
+A frame counts the gas's particles in each of 32 x 32 squares, called blocks. A prompt is a set of B
+runs, whose first K frames a model is shown. "The law" is the gas's true rule.
+
+- "fresh" has new blobs of gas that start at rest, and "moving" begins in the middle of such a film.
+- "words" has gas in the shape of a word, and "slit" a dense room that empties through a gap.
+- "whole" and "holed" differ only in a disk of gas that is taken out of the last frame shown.
+- "haze" is a word's film played backward, from the haze that the word became.
+"""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -71,7 +80,8 @@ def _words(
 ) -> tuple[Frames, Booleans, Booleans]:
     """Films of random words, turned and moved at random, with each one's box and its letters."""
     films = []
-    boxes, letters = np.zeros((2, count, SIDE, SIDE), bool)
+    boxes = np.zeros((count, SIDE, SIDE), bool)
+    letters = np.zeros_like(boxes)
     for n in range(count):
         rng = settings.stream(stream, n)
         scene = scenarios.any_word(settings, int(rng.integers(2**40)))
@@ -108,16 +118,17 @@ def questions(seed: int, episodes: int) -> dict[str, Question[Future]]:
     starts = settings.stream("audit starts").integers(8, 15, size=many)
     moving = np.stack([run[start : start + 12] for run, start in zip(others, starts, strict=True)])
     whole, holed = _whole_and_holed(settings, some)
+    # Numbers from a million up keep these scenes apart from those that the book shows.
     slits = [scenarios.any_slit(settings, 10**6 + n) for n in range(some)]
-    walls = np.stack([np.asarray(scene.walls)[::4, ::4] for scene in slits])
+    walls = np.stack([np.asarray(scene.walls)[::4, ::4] for scene in slits])  # by block
     past, boxes, letters = _words(settings, "audit past", few, LAST + 1)
     asked = (
         _question("fresh", fresh),
         _question("moving", moving),
-        _question("words", _words(settings, "audit words", some, 14)[0]),
-        _question("whole", whole, HOLE_AT + 1),
-        _question("holed", holed, HOLE_AT + 1),
-        _question("slit", np.concatenate([scene.truth for scene in slits]), 4, walls=walls),
+        _question("words", _words(settings, "audit words", some, frames=14)[0]),
+        _question("whole", whole, shown=HOLE_AT + 1),
+        _question("holed", holed, shown=HOLE_AT + 1),
+        _question("slit", np.concatenate([scene.truth for scene in slits]), shown=4, walls=walls),
         _question("haze", past[:, ::-1], backward=True, box=boxes, letters=letters),
     )
     return {question.name: question for question in asked}

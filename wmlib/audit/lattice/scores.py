@@ -1,4 +1,10 @@
-"""The gas's scores, as the methods page defines them. Each gives (runs,) or (runs, steps)."""
+"""The scores of a gas model. book/reference/methods.md gives each one as a formula.
+
+A frame counts the particles in each of 32 x 32 blocks, and its *total* is their sum. An answer is
+the `steps` frames that a model predicts for each run of a prompt. `best` is the mean frame that the
+true law gives from the same prompt. Each score is (runs, steps) unless it says otherwise.
+Arguments are named for their prompts, which `questions.py` describes.
+"""
 
 import numpy as np
 from numpy import fft
@@ -44,12 +50,14 @@ def _run_skill(made: Floats, true: Frames, best: Floats) -> Floats:
     theirs = true - best
     law_error = _mean_square(theirs)
     fixed = (_fine_power(ours.mean(axis=0)) - _fine_power(theirs.mean(axis=0))).clip(0)
+    # The factor is a margin, so that a fixed pattern cannot pass for noise.
     noise = (_fine_power(ours) - 1.5 * fixed).clip(0, law_error)
     excess = _mean_square(ours - theirs) - law_error - noise
     return (1 - excess / best.var(axis=(-2, -1))).clip(-1, 3)
 
 
 def skill(answer: GasAnswer) -> Floats:
+    """How well each frame is foreseen: 1 for the true law, and 0 for an even grey."""
     truth = answer.question.truth
     return np.stack(list(map(_run_skill, _made(answer), truth.frames, truth.best)))
 
@@ -59,30 +67,36 @@ def _over_shown_total(frames: Floats, answer: GasAnswer) -> Floats:
 
 
 def drift(answer: GasAnswer) -> Floats:
+    """The total's relative error, against the last frame shown."""
     return np.abs(_over_shown_total(_made(answer), answer) - 1)
 
 
 def last_total(answer: GasAnswer) -> Floats:
+    """The last frame's total over that of the last frame shown, (runs, 1)."""
     return _over_shown_total(_made(answer)[:, -1:], answer)
 
 
 def impossible(answer: GasAnswer) -> Floats:
+    """How far the counts lie below 0 or above 64, summed, as a share of the total."""
     made = _made(answer)
     return _over_shown_total(np.abs(made - made.clip(0, FULL)), answer)
 
 
 def hole_explained(holed: GasAnswer, whole: GasAnswer) -> Floats:
+    """The share of the hole's true effect that the two answers' difference explains."""
     true = smoothed(holed.question.truth.frames.astype(float) - whole.question.truth.frames)
     made = smoothed(_made(holed) - _made(whole))
     return 1 - _mean_square(made - true) / _mean_square(true)
 
 
 def deficit_error(holed: GasAnswer, whole: GasAnswer) -> Floats:
+    """The relative error in how much gas the holed run lacks, which should never change."""
     removed = whole.question.frames[:, -1:].astype(float) - holed.question.frames[:, -1:]
     return np.abs(measures.total(_made(whole) - _made(holed)) / measures.total(removed) - 1)
 
 
 def flow_error(slit: GasAnswer) -> Floats:
+    """The error in the gas that has left the dense room, over the true amount at the end."""
     truth = slit.question.truth
     errors = []
     for shown, true, made, walls in zip(
@@ -94,11 +108,13 @@ def flow_error(slit: GasAnswer) -> Floats:
 
 
 def gas_in_walls(slit: GasAnswer) -> Floats:
+    """The mean count of a wall block, which should be 0."""
     walls = slit.question.truth.masks["walls"][:, None]
     return np.abs(_made(slit)).mean(axis=(-2, -1), where=walls)
 
 
 def smooth_error(slit: GasAnswer) -> Floats:
+    """The smoothed frames' squared error, (runs,). Repeating the last frame shown scores 1."""
     true = slit.question.truth.frames.astype(float)
     ours, still = (
         _mean_square(smoothed(frames - true)).sum(axis=1)
@@ -108,6 +124,7 @@ def smooth_error(slit: GasAnswer) -> Floats:
 
 
 def letters_in_box(haze: GasAnswer) -> Floats:
+    """The final frame's correlation with the word, inside the box round it, (runs,)."""
     masks = haze.question.truth.masks
     runs = zip(_made(haze)[:, -1], masks["letters"], masks["box"], strict=True)
     return np.array(
@@ -116,4 +133,5 @@ def letters_in_box(haze: GasAnswer) -> Floats:
 
 
 def letters_in_frame(haze: GasAnswer) -> Floats:
+    """The final frame's correlation with the word, over all blocks, (runs,)."""
     return measures.correlation(_made(haze)[:, -1], haze.question.truth.masks["letters"]).values
