@@ -32,33 +32,38 @@ parts:
       - file: book/ball/unseen
       - file: book/ball/smaller
       - file: book/ball/published
-  - caption: "Part III: the gas on trial"
+  - caption: "Part III: what pictures teach"
     chapters:
-      - file: book/beyond/replication
       - file: book/beyond/rivals
-      - file: book/beyond/scaling
       - file: book/beyond/past
-      - file: book/beyond/walls
-      - file: book/beyond/diffusion
-      - file: book/beyond/sources
-      - file: book/beyond/report_card
-  - caption: "Part IV: the ball on trial"
-    chapters:
       - file: book/beyond/ball_objects
+  - caption: "Part IV: what they do not"
+    chapters:
+      - file: book/beyond/walls
+      - file: book/beyond/report_card
+  - caption: "Part V: when a fit becomes a law"
+    chapters:
+      - file: book/beyond/learned_law
       - file: book/beyond/ball_law
-      - file: book/beyond/ball_threads
-      - file: book/beyond/agents
-      - file: book/beyond/agents_tested
   - caption: "Conclusion, and your own model"
     chapters:
       - file: book/beyond/ball_and_gas
       - file: book/beyond/audit
+  - caption: "Appendix: side studies"
+    chapters:
+      - file: book/beyond/replication
+      - file: book/beyond/scaling
+      - file: book/beyond/diffusion
+      - file: book/beyond/sources
+      - file: book/beyond/ball_threads
+      - file: book/beyond/agents
   - caption: Reference
     chapters:
       - file: book/reference/glossary
       - file: book/reference/api
       - file: book/reference/ball
       - file: book/reference/audit
+      - file: book/reference/methods
       - file: book/reference/commands
       - file: book/reference/reproducing
       - file: book/reference/code
