@@ -260,7 +260,13 @@ class BoxEnv(gymnasium.Env[Frames, ArrayLike]):
         return frames[0], rewards.item(), False, truncated.item(), _single(info)
 
     def render(self) -> Frames | None:
-        """The latest frame, or None if there is no `render_mode`."""
+        """Show the game as it stands.
+
+        Returns
+        -------
+        ndarray or None
+            The latest frame, uint8 (64, 64, 3), or None if there is no `render_mode`.
+        """
         screens = self.games.render()
         return screens[0] if screens else None
 

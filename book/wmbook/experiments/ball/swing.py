@@ -79,7 +79,18 @@ class Serves:
     mass: Floats
 
     def states(self, law: SpeedLaw = box.speed) -> Floats:
-        """The simulator's first states, (serves, 5), with the speeds that `law` gives."""
+        """Set the serves moving.
+
+        Parameters
+        ----------
+        law : callable
+            From masses to speeds. The default is the true law.
+
+        Returns
+        -------
+        array of shape (serves, 5)
+            The simulator's first states: the ball's x, y, vx and vy, and the paddle's x.
+        """
         velocity = law(self.mass)[:, None] * HEADING
         paddle_x = np.full(len(self.mass), box.PADDLE_WIDTH / 2)
         return np.column_stack([self.place, velocity, paddle_x])
@@ -110,7 +121,22 @@ class Serves:
         return render(states, self.mass[:, None])
 
     def run(self, plan: Integers, law: SpeedLaw = box.speed) -> tuple[Floats, Booleans]:
-        """Play one plan on every serve: states (serves, steps, 5) and contacts (serves, steps)."""
+        """Play the same actions on every serve, in the simulator.
+
+        Parameters
+        ----------
+        plan : integer array of shape (steps,)
+            The paddle's action at each step.
+        law : callable
+            From masses to speeds. The default is the true law.
+
+        Returns
+        -------
+        states : array of shape (serves, steps, 5)
+            The state after each step.
+        contacts : bool array of shape (serves, steps)
+            Whether the ball touched the paddle during it.
+        """
         plans = np.tile(plan, (len(self.mass), 1))
         states, _, contacts = box.run(self.states(law), self.mass, plans)
         return states[:, 1:], contacts
