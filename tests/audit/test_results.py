@@ -13,6 +13,7 @@ import nbformat
 import numpy as np
 import pytest
 from PIL import Image
+from playwright.sync_api import sync_playwright
 from scipy import stats
 
 from tests.programs import ROOT, python, wmlib
@@ -195,6 +196,24 @@ def test_any_film_is_saved_whole_and_overwrites_nothing(still, tmp_path):
             assert gif.n_frames == len(list(mp4.decode(video=0))) == frames
         with pytest.raises(InputError, match="exists"):
             source.save(tmp_path / f"{name}.gif")
+
+
+@pytest.mark.full
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+def test_the_report_names_its_columns_on_a_phone_and_prints_light(still, tmp_path):
+    still.save(tmp_path / "a.html")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 375, "height": 700}, color_scheme="dark")
+        page.goto((tmp_path / "a.html").as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+        last_row = page.locator("tbody").first.locator("tr").last.locator("td")
+        names = last_row.evaluate_all("x => x.map(y => getComputedStyle(y, ':before').content)")
+        assert names == [f'"{x}"' for x in ("Verdict", "Figure", "Needs", "n", "Best", "Impostor")]
+        ink = "getComputedStyle(document.querySelector('td')).color"
+        assert page.evaluate(ink) == "rgb(255, 255, 255)"
+        page.emulate_media(media="print")
+        assert page.evaluate(ink) == "rgb(0, 0, 0)"
 
 
 @pytest.mark.full

@@ -226,7 +226,8 @@ def test_a_slip_with_the_ball_gets_its_own_note_and_no_other(slip, cause):
 @pytest.mark.full
 @pytest.mark.parametrize(("slip", "cause"), BALL_SLIPS)
 def test_a_slip_is_named_for_an_imperfect_model_too(slip, cause):
-    [note] = notes(audit_ball(Spoilt(**slip, model=ball.load("rnn")), episodes=20))
+    model = Spoilt(**slip, model=ball.load("rnn"))
+    [note] = notes(audit_ball(model, episodes=20, checks="speed,heading,actions"))
     assert cause in note
 
 

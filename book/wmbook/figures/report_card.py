@@ -90,5 +90,5 @@ def report_card(world: str, models: Sequence[str] = (), caption: str = "") -> Ht
     columns = table(
         ["Check", "It asks", "Its figure is"], [(x.name, x.question, x.figure) for x in checks]
     )
-    card = table(["", *(x.name for x in checks)], rows, f"{caption} {KEY}")
+    card = table(["Model", *(x.name for x in checks)], rows, f"{caption} {KEY}")
     return Html(fold("What each column measures", columns) + card)
