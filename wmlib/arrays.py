@@ -25,7 +25,8 @@ def as_numpy(value: Any) -> Array:
 def as_numbers(name: str, value: Any, kinds: str = "iuf") -> Array:
     """`value` as an array, or an error that calls it `name`.
 
-    `kinds` holds NumPy's letters for the types allowed: signed and unsigned integers, and floats.
+    `kinds` holds NumPy's letters for the types allowed: "i" and "u" for signed and unsigned
+    integers, "f" for floats, and "b" for Booleans.
     """
     try:
         array = as_numpy(value)

@@ -34,7 +34,7 @@ def _collect_sources(path: Path, found: set[Path]) -> None:
 
 @cache
 def _folder(file: str) -> str:
-    """Where a module's kernels are kept, or "" if that cannot be written."""
+    """Where the kernels of the module in `file` are kept, or "" if that cannot be written."""
     sources: set[Path] = set()
     _collect_sources(Path(file), sources)
     base = Path(numba.config.CACHE_DIR or cache_folder() / "numba")
@@ -47,7 +47,7 @@ def _folder(file: str) -> str:
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` when it is first called. It releases the GIL."""
     folder = _folder(function.__code__.co_filename)
-    usual = numba.config.CACHE_DIR
+    usual = numba.config.CACHE_DIR  # Numba takes the folder from this global, as it wraps
     numba.config.CACHE_DIR = folder
     try:
         return numba.njit(function, cache=bool(folder), nogil=True, error_model="numpy")

@@ -1,8 +1,9 @@
 """The version of our stored weights and tables, and how files of version 1 are read.
 
-A recipe is the set of settings that a model was trained with. Version 1 stored only some of them,
-and left the rest in the code. The values here fill those in. They are the values of that release,
-so they must never follow a change of default.
+A *table* holds the results of a long experiment, one row for each job's *config*. A *recipe* is the
+set of settings that a model was trained with. Version 1 stored only some of them, and left the rest
+in the code, so the values here fill those in. They are the values of that release, and must never
+follow a change of default. The recipe classes, such as `ball.Recipe`, say what each one means.
 """
 
 from typing import Any
@@ -16,7 +17,7 @@ _BALL = _OPTIMISER | {
     "optimiser": "muon", "second_momentum": 0.99, "warm_up_steps": 50, "vision_batch": 16,
 }
 _GAS = _OPTIMISER | {"optimiser": "adam", "backward": False}
-# Architecture -> the settings that version 1 did not store.
+# Architecture -> the settings that version 1 did not store. Two are the ball's, and two the gas's.
 _UNSTATED: dict[str, Record] = {
     "rnn": _BALL | {
         "vision_rate": 4e-3, "dynamics_batch": 1024, "dynamics_rate": 1.5e-2, "free_nats": 0.5,
@@ -40,7 +41,8 @@ _IGNORED = {
 }
 
 
-def _recipe(old: Record) -> Record:
+def _upgraded_recipe(old: Record) -> Record:
+    """A whole recipe. The gas's named no architecture, but only a network's had an `output`."""
     kind = old.get("architecture", "network" if "output" in old else "descent")
     stated = {name: value for name, value in old.items() if name not in _IGNORED.get(kind, ())}
     return {"architecture": kind, **_UNSTATED[kind], **stated}
@@ -49,15 +51,15 @@ def _recipe(old: Record) -> Record:
 def upgraded(old: Record, table: str = "") -> Record:
     """The notes of a weights file of version 1, or the config of a row of `table`, as version 2."""
     if table == "lattice_descent":  # there, the whole config was a recipe
-        return _recipe(old)
+        return _upgraded_recipe(old)
     new = {name: value for name, value in old.items() if name not in ("design", "configs")}
     recipe = old.get("recipe") or old.get("design")
     if recipe:
-        new["recipe"] = _recipe(recipe)
+        new["recipe"] = _upgraded_recipe(recipe)
     if "configs" in old:
         # A network that was trained on reversed videos was marked only by a final "b".
         new["recipes"] = {
-            name: _recipe(config) | {"backward": name.endswith("b")}
+            name: _upgraded_recipe(config) | {"backward": name.endswith("b")}
             for name, config in old["configs"].items()
         }
     return new

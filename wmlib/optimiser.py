@@ -14,7 +14,7 @@ def orthogonalise(matrix: Tensor) -> Tensor:
     """Push every singular value towards 1, by Newton-Schulz steps with Muon's coefficients."""
     tall = matrix.shape[0] > matrix.shape[1]
     x = matrix.T if tall else matrix
-    x = x / (x.norm() + 1e-12)
+    x = x / (x.norm() + 1e-12)  # the iteration needs singular values of at most 1
     for _ in range(5):
         gram = x @ x.T
         polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)  # b G + c G²
@@ -23,7 +23,10 @@ def orthogonalise(matrix: Tensor) -> Tensor:
 
 
 class Optimiser:
-    """Both updates, scaled so that one learning rate serves them."""
+    """Both updates for the weights of `module`, scaled so that one learning rate serves them.
+
+    `recipe` holds the settings, and `precision` is the type in which updates are orthogonalised.
+    """
 
     def __init__(
         self, module: nn.Module, recipe: OptimiserSettings, precision: torch.dtype
@@ -56,7 +59,7 @@ class Optimiser:
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
-        """Apply the gradients."""
+        """Apply the gradients, at the learning rate `rate`."""
         if self.recipe.clip:
             nn.utils.clip_grad_norm_(self.weights, self.recipe.clip, foreach=True)
         self.adam.param_groups[0]["lr"] = rate
@@ -64,9 +67,9 @@ class Optimiser:
         for weight, momentum in zip(self.matrices, self.momenta, strict=True):
             if weight.grad is None:
                 continue
-            kept = self.recipe.momentum
-            momentum.lerp_(weight.grad, 1 - kept)
-            ahead = weight.grad.lerp(momentum, kept)  # Nesterov's look-ahead
+            decay = self.recipe.momentum
+            momentum.lerp_(weight.grad, 1 - decay)
+            ahead = weight.grad.lerp(momentum, decay)  # Nesterov's look-ahead
             update = orthogonalise(ahead.to(self.precision).flatten(1))
             # This factor gives the update about the size that Adam's would have.
             weight.sub_(update.reshape(weight.shape), alpha=0.2 * rate * max(update.shape) ** 0.5)

@@ -1,4 +1,9 @@
-"""Checked, frozen settings, whether they come from Python or from `-p NAME VALUE`."""
+"""Checked, frozen settings, whether they come from Python or from `-p NAME VALUE` in a command.
+
+A type such as `Seed` carries its own range, which pydantic enforces. `checked` and `whole` test one
+value, `validated` tests a function's arguments, and `Parameters` is the base of a class of
+settings. All of them raise an `InputError` that names the value.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,10 +35,10 @@ def _as_number(value: Any) -> Any:
 Whole = Annotated[int, BeforeValidator(_as_number)]
 Count = Annotated[Whole, Field(ge=1)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
-Steps = Annotated[Whole, Field(ge=1, le=1_000_000)]
+Steps = Annotated[Whole, Field(ge=1, le=1_000_000)]  # of training
 Size = Annotated[Whole, Field(ge=1, le=4096)]  # of a batch or a layer
 Share = Annotated[float, Field(ge=0, le=1)]
-Amount = Annotated[float, Field(ge=0, le=100, allow_inf_nan=False)]
+Amount = Annotated[float, Field(ge=0, le=100, allow_inf_nan=False)]  # a rate, a weight or a scale
 Optimisers = Literal["muon", "adam"]
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -75,16 +80,16 @@ def validated(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
     An argument is checked if its type is a range such as `Seed`, a `Literal`, or a class of ours.
     """
     names = list(signature(function).parameters)
-    module = unwrap(function).__globals__  # where its annotations were written
+    namespace = unwrap(function).__globals__  # where its annotations were written
 
     @cache
     def type_of(name: str) -> Any:
         annotation = function.__annotations__.get(name)
         with suppress(NameError):  # a type that is imported only for mypy is not checked
-            return eval(annotation, module) if isinstance(annotation, str) else annotation
+            return eval(annotation, namespace) if isinstance(annotation, str) else annotation
         return None
 
-    def admit(name: str, value: object) -> Any:
+    def check_argument(name: str, value: object) -> Any:
         kind = type_of(name)
         if get_origin(kind) in (Annotated, Literal):
             return checked(name, value, kind)
@@ -95,9 +100,10 @@ def validated(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
 
     @wraps(function)
     def checking(*values: Any, **named: Any) -> Result:
-        ordered = list(map(admit, names, values))
-        by_name = {name: admit(name, value) for name, value in named.items()}
-        return function(*ordered, *values[len(names) :], **by_name)
+        ordered = list(map(check_argument, names, values))
+        by_name = {name: check_argument(name, value) for name, value in named.items()}
+        surplus = values[len(names) :]  # passed on, so that Python itself refuses them
+        return function(*ordered, *surplus, **by_name)
 
     return checking
 
@@ -146,7 +152,7 @@ class OptimiserSettings(Parameters):
     """The optimiser's settings, which are part of the settings of every trained model."""
 
     optimiser: Optimisers = "muon"  # Muon takes the matrices, and Adam the rest
-    thinnest: Size = 12  # a thinner matrix gains nothing from Muon
-    momentum: Share = 0.9
-    second_momentum: Share = 0.99
+    thinnest: Size = 12  # a matrix with fewer rows or columns gains nothing from Muon
+    momentum: Share = 0.9  # Muon's, and Adam's first beta
+    second_momentum: Share = 0.99  # Adam's second beta
     clip: Amount = 1.0  # on the gradient's norm, or 0 for none

@@ -1,4 +1,8 @@
-"""A number with its 95% interval, over independent runs, episodes or seeds."""
+"""A number with its 95% interval, over independent runs, episodes or seeds.
+
+An *episode* or a *run* is one simulation from its own random start. It is the unit of every
+interval here, because the frames within one are not independent.
+"""
 
 from __future__ import annotations
 
@@ -161,11 +165,13 @@ def proportion(successes: ArrayLike, trials: ArrayLike) -> Estimate:
         return Estimate(np.nan, np.nan, np.nan)
 
     value = ratio(successes, trials)
-    spread = np.sum((successes - value * trials) ** 2) / trials.sum() ** 2
-    if spread > 1e-20 and not np.isin([successes, trials], (0, 1)).all():
+    variance = np.sum((successes - value * trials) ** 2) / trials.sum() ** 2  # of `value`
+    episodes_vary = variance > 1e-20  # by more than rounding
+    if episodes_vary and not np.isin([successes, trials], (0, 1)).all():
         # Student's quantile allows for a variance that is estimated from few episodes.
         widening = (special.stdtrit(count - 1, 0.975) / special.ndtri(0.975)) ** 2
-        count = value * (1 - value) / (spread * count / (count - 1) * widening)
+        widened_variance = variance * count / (count - 1) * widening
+        count = value * (1 - value) / widened_variance  # the equivalent independent trials
     hits = value * count
     low = special.betaincinv(hits, count - hits + 1, 0.025) if value > 0 else 0.0
     high = special.betaincinv(hits + 1, count - hits, 0.975) if value < 1 else 1.0
@@ -204,8 +210,8 @@ def slope(x: Floats, y: Floats) -> float:
     float
         The slope, or 0 if x never varies.
     """
-    spread = x - x.mean()
-    return float(spread @ y / (spread @ spread)) if np.ptp(x) > 1e-12 else 0.0
+    centred = x - x.mean()
+    return float(centred @ y / (centred @ centred)) if np.ptp(x) > 1e-12 else 0.0
 
 
 def correlation(x: Floats, y: Floats) -> float:
@@ -219,7 +225,7 @@ def correlation(x: Floats, y: Floats) -> float:
     Returns
     -------
     float
-        From -1 to 1. It is 0 if either side never varies: a frozen ball follows nothing.
+        From -1 to 1. It is 0 if either side never varies, since a constant follows nothing.
     """
     return slope(x, y) * float(x.std() / y.std()) if np.ptp(y) > 1e-12 else 0.0
 

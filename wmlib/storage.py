@@ -1,4 +1,7 @@
-"""Tensors on disk: safetensors, with a format version, notes and a checksum. Nothing is pickled."""
+"""Tensors on disk: safetensors, with a format version, notes and a checksum. Nothing is pickled.
+
+The *notes* are a JSON object that says how the tensors were made, such as a model's settings.
+"""
 
 import hashlib
 import json
@@ -13,7 +16,7 @@ from wmlib.errors import InputError
 from wmlib.files import is_foreign, write_atomically
 from wmlib.formats import FORMAT, Record, upgraded
 
-MOST_BYTES = 100_000_000
+MOST_BYTES = 100_000_000  # in a file that is read
 MARK = b'{"__metadata__":{"wmlib"'  # how our files begin, even one that was cut short
 MARK_OFFSET = 8  # safetensors first gives the length of its header
 

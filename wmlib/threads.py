@@ -40,7 +40,10 @@ def thread_count() -> int:
 
 
 def in_parallel(task: Callable[[slice], T], count: int, work: float) -> list[T]:
-    """Call `task` on slices that cover range(count). `work` is roughly the bytes touched in all."""
+    """Call `task` on slices that cover range(count), one for each thread, and list the results.
+
+    `work` is roughly the bytes that are touched in all. Little work is done in a single slice.
+    """
     worthwhile = min(count, int(work // WORTH_A_THREAD))
     parts = min(worthwhile, thread_count()) if worthwhile > 1 else 1
     if parts == 1:

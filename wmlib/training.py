@@ -1,4 +1,8 @@
-"""The one training loop. It shows progress, and resumes exactly where it was stopped."""
+"""The one loop that trains every network. It shows progress, and resumes exactly where it stopped.
+
+The caller makes a `Stage`, which holds the schedule, and gives `Stage.fit` a module and a loss. A
+*recipe* is a model's training settings, of which this file reads only the optimiser's.
+"""
 
 from __future__ import annotations
 
@@ -34,6 +38,7 @@ class Seeded(TorchFunctionMode):
         self.generator = torch.Generator().manual_seed(seed)
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        """Torch routes each of its calls through this. Those that draw get our generator."""
         name = getattr(func, "__name__", "")
         options = kwargs or {}
         if name.endswith(("uniform_", "normal_")) or name in RANDOM_FUNCTIONS:
@@ -42,7 +47,7 @@ class Seeded(TorchFunctionMode):
 
 
 def decaying_rate(rate: float, steps: int, warm_up: int = 1) -> list[float]:
-    """A learning rate for each step: it warms up, and then falls to zero."""
+    """A learning rate for each step: it rises to `rate` over `warm_up` steps, and falls to zero."""
     return [rate * min((step + 1) / warm_up, 1 - step / steps) for step in range(steps)]
 
 
@@ -67,7 +72,10 @@ class Stage:
 
     @property
     def precision(self) -> torch.dtype:
-        """bfloat16 on a CPU that has it. On a GPU, autocast would run an LSTM in float16."""
+        """The type for matrix products: bfloat16 on a CPU that has it, and otherwise float32.
+
+        A GPU gets float32, since there autocast would run an LSTM in float16.
+        """
         avx512 = str(self.device) == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
         if avx512 and torch.cpu._is_avx512_bf16_supported():
             return torch.bfloat16
@@ -75,7 +83,7 @@ class Stage:
 
     def fast(self) -> torch.autocast:
         """A context in which matrix products use `precision`."""
-        return torch.autocast("cpu", torch.bfloat16, self.precision == torch.bfloat16)
+        return torch.autocast("cpu", torch.bfloat16, enabled=self.precision == torch.bfloat16)
 
     def saved(self) -> tuple[dict[str, Tensor], int]:
         """The checkpoint's tensors and its count of steps. A damaged one counts as none."""
@@ -96,21 +104,22 @@ class Stage:
         steps = len(self.rates)
         state = module.state_dict()  # live tensors, so copying into them restores a checkpoint
         for index, tensor in enumerate(optimiser.state()):
-            state[f"_{index}"] = tensor
+            state[f"_{index}"] = tensor  # the optimiser's tensors have no names of their own
         saved, done = self.saved()
         for name, tensor in saved.items():
             state[name].copy_(tensor)
         saved_at = time.monotonic()
-        with tqdm(range(done, steps), self.label, steps, initial=done, mininterval=1) as progress:
-            for step in progress:
+        with tqdm(range(done, steps), self.label, steps, initial=done, mininterval=1) as bar:
+            for step in bar:
                 # Each step has a stream of its own, so a checkpoint needs no generator's state.
-                value = loss(np.random.default_rng([self.seed, step]), step / steps)
+                rng = np.random.default_rng([self.seed, step])
+                value = loss(rng, step / steps)
                 if not torch.isfinite(value):
                     raise RunError(f"{self.label} diverged at step {step}: try another seed.")
                 module.zero_grad()
                 value.backward()
                 optimiser.step(self.rates[step])
-                progress.set_postfix_str(f"loss {value.item():.3f}", refresh=False)
+                bar.set_postfix_str(f"loss {value.item():.3f}", refresh=False)
                 due = time.monotonic() - saved_at > CHECKPOINT_SECONDS or step + 1 == steps
                 if self.checkpoint and due:
                     storage.write(self.checkpoint, state, {"step": step + 1})

@@ -1,7 +1,7 @@
-"""Finding the shipped weights.
+"""Finding the *shipped* weights: the trained models that come with the library.
 
-They lie in the package. But `wmlib reproduce --out DIR` trains new ones into DIR, and the tables
-that it then computes must use those.
+They lie in the package. But `wmlib reproduce --out DIR` trains new ones into DIR, and the tables of
+results that it then computes must use those.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,10 @@
-"""Checking an answer's type, shape and scale, and naming the usual slips in them."""
+"""Checking the type, shape and scale of a model's answer, and naming the usual mistakes in them.
+
+An audit shows a model a *prompt*, the first frames of some episodes, and the *answer* is the
+`steps` frames that it predicts for each. One episode's frames are a *film*. The ball's frames are
+RGB pictures, and the gas's hold *counts* of particles, from 0 to 64 in a pixel. `name` is what a
+message calls the answer.
+"""
 
 import numpy as np
 
@@ -7,7 +13,7 @@ from wmlib.errors import InputError
 
 Shape = tuple[int, ...]
 
-SCALE = (
+WRONG_SCALE = (
     "The answers seem to be on the scale {}. If they are, turn them back into counts, from 0 to 64."
     " If not, the model {} most of its gas in its first step."
 )
@@ -44,28 +50,29 @@ def check_length(name: str, length: int, shown: int, steps: int) -> None:
 
 
 def check_form(
-    name: str, shape: Shape, dtype: np.dtype[np.generic], prompt: Shape, steps: int
+    name: str, shape: Shape, dtype: np.dtype[np.generic], prompt_shape: Shape, steps: int
 ) -> None:
     """Refuse an answer that is not `steps` frames of numbers for each film of the prompt."""
-    count, shown, *frame = prompt
+    count, shown, *frame = prompt_shape
     expected = (count, steps, *frame)
     message = f"{name} must hold numbers in a shape like {expected} (got {dtype} {shape})."
-    if dtype.kind == "V":
+    if dtype.kind == "V":  # raw bytes, which is how NumPy saves a type that it lacks
         raise InputError(f"{message} NumPy cannot store bfloat16: convert it to float32 first.")
     if dtype.kind not in "iuf" or len(shape) != len(expected):
         raise InputError(message)
     has_colour = len(frame) == 3
-    if has_colour and shape[4] not in (3, 4):
+    if has_colour and shape[4] not in (3, 4):  # RGB or RGBA
         raise InputError(f"{message} The colour channels must be the last axis.")
     if shape[0] != count or shape[2] != shape[3]:
         raise InputError(f"{message} The axes are episodes, frames, rows, and as many columns.")
     check_length(name, shape[1], shown, steps)
 
 
-def scale_slips(made: Array, shown: Array) -> list[str]:
+def scale_slips(predicted: Array, shown: Array) -> list[str]:
     """A note if the gas's first predicted frames are on another scale than the last ones shown."""
-    if made.mean() > 2.5 * shown.mean():
-        return [SCALE.format("0 to 255", "creates")]
-    if made.any() and np.abs(made).max() < 1.5:
-        return [SCALE.format("−1 to 1" if made.mean() < 0 else "0 to 1", "loses")]
+    # Counts that are stretched to 0-255 are four times too large, and normalised ones are about 1.
+    if predicted.mean() > 2.5 * shown.mean():
+        return [WRONG_SCALE.format("0 to 255", "creates")]
+    if predicted.any() and np.abs(predicted).max() < 1.5:
+        return [WRONG_SCALE.format("−1 to 1" if predicted.mean() < 0 else "0 to 1", "loses")]
     return []

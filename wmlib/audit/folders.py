@@ -1,4 +1,11 @@
-"""An audit through files: training data and prompts go out, and any program writes the answers."""
+"""An audit through files: training data and prompts go out, and any program writes the answers.
+
+A *prompt* is the first frames of some episodes, held in a `Question`, and its *answer* is the
+frames that a model predicts next. An *export* is a folder with `train`, `prompts`, an empty
+`answers`, and a *manifest* that records the seed, from which the truth can be simulated again. An
+`Exam` is all that the audit knows of a world, the gas or the ball, and the *protocol* is the
+version of its prompts and scores.
+"""
 
 import json
 import os
@@ -20,13 +27,16 @@ from wmlib.audit.worlds import AuditSettings, exam_of
 from wmlib.errors import InputError
 from wmlib.files import as_path, make_folder
 
-DRAFT_PREFIX = ".wmlib-"
+DRAFT_PREFIX = ".wmlib-"  # an export is written in such a subfolder, and then moved into place
 SUBFOLDERS = ("train", "prompts", "answers")
 CONTENTS = (*SUBFOLDERS, "README.md", "manifest.json")
 
 
 def _write_npz(path: Path, arrays: Mapping[str, tuple[tuple[int, ...], Iterable[Array]]]) -> None:
-    """As `numpy.savez_compressed`, but a row at a time: the ball's frames would take a gigabyte."""
+    """As `numpy.savez_compressed`, but a row at a time: the ball's frames would take a gigabyte.
+
+    `arrays` maps each name to the whole array's shape, and its rows.
+    """
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for key, (shape, rows) in arrays.items():
             with archive.open(f"{key}.npy", "w", force_zip64=True) as file:
@@ -121,7 +131,7 @@ def export_at(model: object) -> Path | None:
 def exported_settings(
     folder: Path, world: str, wanted: AuditSettings, stated: Collection[str]
 ) -> AuditSettings:
-    """The settings that a folder was exported with. Any that the reader `stated` must agree."""
+    """The settings that a folder was exported with. Any that the user `stated` must agree."""
     path = folder / "manifest.json"
     try:
         manifest = json.loads(path.read_bytes())
@@ -147,6 +157,7 @@ def read_answers(
 
 
 def _read_answer(exam: Exam, folder: Path, question: Question) -> Answer | str:
+    """The answer in NAME.npz, NAME.npy or a folder NAME of films, or why there is none."""
     film_folder = folder / "answers" / question.name
     npz = film_folder.with_suffix(".npz")
     alike = sorted(film_folder.parent.glob(f"{question.name}.*"))
@@ -170,7 +181,8 @@ def _read_answer(exam: Exam, folder: Path, question: Question) -> Answer | str:
         raise InputError(
             f"{films[max(films)]} answers no episode: they are numbered 0 to {count - 1}."
         )
-    if absent := set(range(count)) - set(films):
+    absent = set(range(count)) - set(films)
+    if absent:
         return f"answers/{question.name} lacks episode {min(absent):04}"
     episodes = (
         exam.clean(str(path), media.from_pictures(path, question)[None]) for path in films.values()

@@ -1,4 +1,8 @@
-"""What a model shares with its caller: the global random generators, and the networks' modes."""
+"""What an audited model shares with its caller: the global random generators, and torch's modes.
+
+An audit seeds those generators, so that its result can be repeated, and puts torch's modules in
+evaluation mode. The helpers here do that, and put everything back afterwards.
+"""
 
 import gc
 import random
@@ -22,7 +26,8 @@ def seed_generators(seed: int) -> None:
     """Many models ignore the generator that they are handed, so the global ones are seeded too."""
     random.seed(seed)
     np.random.seed(seed % 2**32)  # noqa: NPY002
-    if torch := loaded_torch():
+    torch = loaded_torch()
+    if torch:
         torch.manual_seed(seed)
 
 
@@ -32,7 +37,8 @@ def restoring_generators() -> Iterator[None]:
     with ExitStack() as on_exit:
         on_exit.callback(random.setstate, random.getstate())
         on_exit.callback(np.random.set_state, np.random.get_state(legacy=False))  # noqa: NPY002
-        if torch := loaded_torch():
+        torch = loaded_torch()
+        if torch:
             on_exit.callback(torch.set_rng_state, torch.get_rng_state())
             if torch.cuda.is_initialized():
                 on_exit.callback(torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all())
@@ -47,7 +53,8 @@ def restoring_generators() -> Iterator[None]:
 
 def _unseed_torch() -> None:
     """If the model was the first to import torch, leave it as random as a new import is."""
-    if torch := loaded_torch():
+    torch = loaded_torch()
+    if torch:
         torch.seed()
 
 
@@ -59,7 +66,7 @@ def no_gradients() -> AbstractContextManager[None]:
 def _instances(base: type[Instance]) -> list[Instance]:
     """Every object of a class, be it in an attribute, a global or a closure."""
     classes = [base]
-    for each in classes:
+    for each in classes:  # the list grows as it is read, until it holds every subclass
         classes += type.__subclasses__(each)
     # `gc.get_objects` would also hold on to tuples that other threads are building, and break them.
     return [each for each in gc.get_referrers(*set(classes)) if issubclass(type(each), base)]
@@ -69,10 +76,12 @@ def _instances(base: type[Instance]) -> list[Instance]:
 def evaluation_mode() -> Iterator[None]:
     """Put the torch modules that exist now in evaluation mode, and back on leaving."""
     with ExitStack() as on_exit:
-        if torch := loaded_torch():
+        torch = loaded_torch()
+        if torch:
             training = [x for x in _instances(torch.nn.Module) if getattr(x, "training", False)]
             for module in training:
-                # This is all that `eval` does, but it calls `train`, many a training loop's name.
+                # `eval` would do this by calling `train`, which a user's class may have redefined
+                # as its training loop.
                 module.training = False
                 on_exit.callback(setattr, module, "training", True)
         yield

@@ -1,4 +1,8 @@
-"""Loading a model from a reader's Python file, as that file would run by itself."""
+"""Loading the model that an audit tests from the user's Python file, as that file would run alone.
+
+The user names it as FILE.py:NAME, and may give it arguments on the command line. The file is only
+ever run in a *worker*, a process of its own: see `worker.py`.
+"""
 
 import ast
 import inspect
@@ -21,7 +25,10 @@ class CommandLineText(str):
     """An argument from the command line, whose type the model's own signature decides."""
 
     def converted(self, source: object, name: str) -> object:
-        """A Python or JSON literal, unless the parameter `name` takes text or a path."""
+        """This text as the argument `name` of the class or factory `source`.
+
+        It is read as a Python or JSON literal, unless that parameter takes text or a path.
+        """
         text = str(self)
         with suppress(KeyError, TypeError, ValueError):
             parameter = inspect.signature(source).parameters[name]  # type: ignore[arg-type]

@@ -1,4 +1,9 @@
-"""Reading answers from disk: arrays, videos and pictures. Nothing is unpickled."""
+"""Reading a model's answers from disk: arrays, videos and pictures. Nothing is unpickled.
+
+An audit shows a model the first frames of some episodes, a *prompt*, which is held in a `Question`.
+The *answer* is the `steps` frames that the model predicts for each episode. One episode's frames
+are a *film*. `folders.py` says where these files lie.
+"""
 
 import math
 import re
@@ -30,6 +35,7 @@ COARSE_CODEC = (
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
+    """Turn whatever a damaged file makes a library raise into an error that names the file."""
     try:
         yield
     except InputError:
@@ -63,7 +69,8 @@ def numbered(folder: Path) -> dict[int, Path]:
             f"{min(entries)} is of a kind that is not read. Write MP4 videos, PNG frames, or one"
             " .npz or .npy file for the prompt. GIF and JPEG change the colours that are scored."
         )
-    # Of several numbers in a name, as in 0007_seed0.mp4, the one that tells the files apart counts.
+    # A name may hold several numbers, as 0007_seed0.mp4 does. Line them up in columns from the end,
+    # and take the column with the most distinct values, or of those the one that stays smallest.
     in_names = [map(int, reversed(re.findall(r"\d+", path.stem))) for path in usable]
     columns = zip(*in_names, strict=False)
     numbers = max(columns, key=lambda column: (len(set(column)), -max(column)), default=())
@@ -87,7 +94,7 @@ def from_arrays(path: Path, question: Question) -> Iterator[Array]:
                 )
             file = archive.open("frames.npy")
         # The header is checked before anything is unpacked.
-        if npy.read_magic(file) == (1, 0):
+        if npy.read_magic(file) == (1, 0):  # the version of the .npy format
             shape, fortran_order, dtype = npy.read_array_header_1_0(file)
         else:
             shape, fortran_order, dtype = npy.read_array_header_2_0(file)
@@ -138,7 +145,7 @@ def _read_png(path: Path) -> Array:
 def from_pictures(path: Path, question: Question) -> Array:
     """One episode's frames, from a video or a folder of PNG files. The frame rate is ignored."""
     shown = question.frames.shape[1]
-    most = 2 * (shown + question.steps)
+    most = 2 * (shown + question.steps)  # enough to diagnose a wrong length, and no more
     with _reading(path):
         reader = map(_read_png, numbered(path).values()) if path.is_dir() else _video_frames(path)
         frames = list(islice(reader, most))

@@ -6,7 +6,10 @@ from tqdm import tqdm
 
 
 class Progress(tqdm):  # type: ignore[type-arg]
-    """tqdm's own leaves a thread behind, and its lock fixes multiprocessing's start method."""
+    """A tqdm bar that leaves the caller's process as it was.
+
+    A plain one starts a monitor thread, and its lock fixes multiprocessing's start method.
+    """
 
     monitor_interval = 0
     _lock = RLock()

@@ -1,4 +1,8 @@
-"""A copy of a reader's folder, so that fitting a model overwrites nothing of theirs."""
+"""A temporary copy of the user's folder, in which an audit trains their model.
+
+Training code often saves files, such as checkpoints. In a copy, it can overwrite nothing of the
+user's. The copy is limited in size, and the user is told what it leaves out.
+"""
 
 import filecmp
 import inspect
@@ -16,12 +20,12 @@ from joblib.externals.loky.backend import resource_tracker
 
 from wmlib.errors import InputError
 
-MOST_BYTES = 500_000_000
-MOST_ENTRIES = 2000
+MOST_BYTES = 500_000_000  # that are copied
+MOST_ENTRIES = 2000  # files and folders
 
 
 def _copy_files(folder: Path, copy: Path) -> list[str]:
-    """Copy a folder, nearest files first and up to the limits. Returns the names left out."""
+    """Copy a folder, shallowest files first and up to the limits. Returns the names left out."""
     left_out = []
     bytes_left = MOST_BYTES
     entries_left = MOST_ENTRIES
@@ -38,10 +42,11 @@ def _copy_files(folder: Path, copy: Path) -> list[str]:
                 continue
             # Hidden entries are mostly tools' caches, so they get what room is left.
             inside = sorted(entry.iterdir(), key=lambda path: (path.name.startswith("."), path))
-            is_tool = entry.name == ".git" or entry / "pyvenv.cfg" in inside
+            is_tool = entry.name == ".git" or entry / "pyvenv.cfg" in inside  # or a virtualenv
             if entry == folder or (len(inside) <= entries_left and not is_tool):
                 entries_left -= len(inside)
                 (copy / name).mkdir()
+                # The temporary folder may itself lie inside the one that is being copied.
                 waiting += [path for path in inside if path != copy.parent]
                 continue
         left_out.append(str(name))
@@ -49,7 +54,7 @@ def _copy_files(folder: Path, copy: Path) -> list[str]:
 
 
 def _keep_new_files(folder: Path, copy: Path) -> None:
-    """Move the files that the model made to the reader's folder, unless their names are taken."""
+    """Move the files that the model made to the user's folder, unless their names are taken."""
     for written in copy.rglob("*"):
         name = written.relative_to(copy)
         original = folder / name
@@ -79,7 +84,7 @@ def temporary_copy(folder: Path, keep_new_files: bool) -> Iterator[Path]:
         left_out = _copy_files(folder, copy)
         gaps = ", ".join(["all that is outside it", *left_out])
         warning = (
-            f"The fit works in a copy of {folder}, which leaves out: {shorten(gaps, 2000)}. "
+            f"The fit works in a copy of {folder}, which leaves out: {shorten(gaps, width=2000)}. "
             "If the model needs any of that, give it an absolute path."
         )
         if left_out:

@@ -1,4 +1,10 @@
-"""Where a reader's model runs: in this process or its own, and in their folder or a copy."""
+"""Where the model that an audit tests runs: in this process or its own, and in which folder.
+
+The model is the user's code. A class that has `fit` is trained once for each of the gas's training
+*sets*: "plain", "walls" and "reversed". Training may write files, so each fit runs in a temporary
+copy of the user's folder. A model's *twin* is a second model that predicts backward in time, and
+an `Exam` is all that the audit knows of one simulated world.
+"""
 
 import json
 import os
@@ -33,7 +39,7 @@ class ModelSource:
     ) -> None:
         self.twin: object = None  # only the book's models of the gas bring a backward twin
         if not isinstance(model, str | os.PathLike):
-            named = getattr(model, "func", model)
+            named = getattr(model, "func", model)  # a `partial` goes by its function's name
             self.name = str(getattr(named, "__name__", type(named).__name__))
         elif re.search(r"(?i)\.py(:|$)", os.fspath(model)):
             model = ModelFile.parse(os.fspath(model))
@@ -53,8 +59,8 @@ class ModelSource:
         return {name: _as_json(value) for name, value in {**bound, **self.arguments}.items()}
 
     def surely_needs_fit(self) -> bool:
-        """Whether it can be told, without running any of its code, that the model is fitted."""
-        if "dream" in self.methods:
+        """Whether it is plain, without running any of its code, that the model must be fitted."""
+        if "dream" in self.methods:  # a model of the ball, which an audit never trains
             return False
         if isinstance(self.model, ModelFile):
             return self.model.defines_fit()
@@ -82,8 +88,10 @@ class ModelSource:
         with ExitStack() as stack:
             folder = stack.enter_context(temporary_copy(here, is_plain))
             if isinstance(model, ModelFile):
-                home, copy = here, folder
-                if not (model.path.is_relative_to(here) and model.moved(here, copy).path.exists()):
+                home = here
+                copy = folder
+                copied = model.path.is_relative_to(here) and model.moved(here, copy).path.exists()
+                if not copied:  # then the model's own folder needs a copy too
                     home = model.top_folder()
                     copy = stack.enter_context(temporary_copy(home, is_plain))
                 model = model.moved(home, copy)
@@ -95,6 +103,7 @@ class ModelSource:
     def _running(
         self, model: object, arguments: Mapping[str, object], folder: Path
     ) -> Iterator[RunningModel]:
+        """A file or a pickled class in a process of its own, and anything else in this one."""
         if isinstance(model, ModelFile | bytes):
             with RemoteModel(folder) as remote:
                 remote.load(model, arguments, self.methods, self.seed)
@@ -106,6 +115,7 @@ class ModelSource:
 
 
 def _as_json(value: object) -> object:
+    """`value` as JSON would hold it, or else a short description."""
     with suppress(TypeError, ValueError):
         return json.loads(json.dumps(value, allow_nan=False, default=os.fspath))
     return reprlib.repr(value)

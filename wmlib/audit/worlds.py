@@ -1,4 +1,9 @@
-"""The worlds and the book's models by name, and the settings that an audit and an export share."""
+"""The worlds and the book's models by name, and the settings that an audit and an export share.
+
+An audit tests a model of one simulated *world*: the lattice gas, or the ball. An *export* writes
+the same questions to a folder, for any program to answer. A gas model's *backward twin* is a second
+model that predicts backward in time.
+"""
 
 from typing import Annotated
 

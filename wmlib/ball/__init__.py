@@ -1,7 +1,9 @@
 """A ball whose colour sets its speed, models that learn from films of it, and tests of them.
 
-`world` simulates and draws the ball, `models` holds the networks and their training, and
-`measures` scores a model's predictions. Torch is imported only when a model is first asked for.
+A ball bounces in a box, above a paddle that actions move. Its colour shows its mass, and a heavier
+ball is slower. The subpackage `world` simulates and draws it, `models` holds the networks and their
+training, and `measures` scores a model's predicted film, which is called its *dream*. Torch is
+imported only when a model is first asked for.
 """
 
 from typing import TYPE_CHECKING

@@ -1,4 +1,9 @@
-"""`wmlib ball` and `wmlib train`."""
+"""`wmlib ball` and `wmlib train`: test and train models of a ball whose colour sets its speed.
+
+`wmlib/ball/measures/causal.py` explains the tests, and so the *figures*, or scores, that are
+printed. A *recipe* holds a model's training settings. An *agent* is a model with a controller that
+moves the paddle, and it is trained in the model's *dream*: its predicted film.
+"""
 
 from __future__ import annotations
 
@@ -38,7 +43,9 @@ def as_json(figures: Mapping[str, Estimate], episodes: int, seed: int, instrumen
     values = {}
     intervals = {}
     for key, estimate in figures.items():
-        values[key], *intervals[key] = (x if math.isfinite(x) else None for x in estimate)
+        value, low, high = (x if math.isfinite(x) else None for x in estimate)
+        values[key] = value
+        intervals[key] = [low, high]
     method = {"instrument": instrument, "episodes": episodes, "seed": seed}
     return values | {"intervals": intervals} | method
 
@@ -67,7 +74,7 @@ def ball(
     from wmlib.parameters import Seed, checked, whole
 
     seed_number = checked("seed", seed, Seed)
-    count = whole("episodes", episodes, 20, 2000)
+    count = whole("episodes", episodes, low=20, high=2000)
     if names:
         models = {name: study.load(name) for name in names}
     else:
@@ -149,8 +156,8 @@ def train(
     start = time.monotonic()
     # An agent may join its own model. Anywhere else, the model's file is written too.
     joins_its_model = model is not None and holds(folder, model)
-    guarded = agents.FILE if joins_its_model else FILE
-    with training.reserved(folder / guarded, replace=force) as checkpoints:
+    file_name = agents.FILE if joins_its_model else FILE
+    with training.reserved(folder / file_name, replace=force) as checkpoints:
         result = (
             study.train_agent(model, seed_number, recipe)
             if model
@@ -160,7 +167,7 @@ def train(
         if model is not None and not joins_its_model:
             model.save(folder)
         result.save(folder)
-    here = os.path.join(".", folder)  # noqa: PTH118
+    here = os.path.join(".", folder)  # noqa: PTH118  pathlib would drop the "./"
     use = f"ball.load_agent({here!r})" if agent else f"wmlib ball --model {shlex.quote(here)}"
     click.echo(f"Trained in {time.monotonic() - start:.0f} s. To test it:\n  {use}", err=True)
     click.echo(folder)

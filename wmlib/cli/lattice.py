@@ -1,4 +1,7 @@
-"""`wmlib lattice`."""
+"""`wmlib lattice`, which tests the book's twelve predictions about models of a lattice gas.
+
+A *study* is one seed's videos and models, and its *scoreboard* says which predictions held.
+"""
 
 import json
 import re
@@ -37,7 +40,7 @@ def lattice(seed: str | None, seeds: str | None, parameters: dict[str, str], as_
     given = [text for text in (seed, seeds, parameters.pop("seed", None)) if text is not None]
     if len(given) > 1:
         raise InputError("Give only one of --seed, --seeds and -p seed.")
-    chosen = _seed_range(seeds) if seeds is not None else given or ["0"]
+    chosen = _seed_range(seeds) if seeds is not None else (given or ["0"])
     from tqdm import tqdm
 
     from wmlib.lattice import Settings

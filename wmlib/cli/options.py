@@ -10,6 +10,7 @@ from wmlib.errors import InputError
 def _as_mapping(
     ctx: click.Context, option: click.Parameter, pairs: list[tuple[str, str]]
 ) -> dict[str, str]:
+    """Click calls this with an option's pairs. Its first two arguments are not needed."""
     values: dict[str, str] = {}
     for name, value in pairs:
         if values.setdefault(name, value) != value:

@@ -1,4 +1,9 @@
-"""Pictures inside HTML, and a plot's data in a form that a regression run can compare."""
+"""Pictures inside HTML, and a summary of a plot's data that tests can compare.
+
+The book's tests run each notebook again, with nbval, and compare its outputs with the stored ones.
+A plot's pixels vary between machines, so they compare its `summary`. A *series* is any list of
+numbers that a plot draws, such as a line's x values.
+"""
 
 import base64
 import io
@@ -13,7 +18,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from PIL import Image
 
-WAVES = 4  # cosines along a series, which notice values that have changed places
+WAVES = 4  # a series is summarised by this many cosine terms, which depend on its order
 
 
 def data_uri(image: Image.Image) -> str:
@@ -59,10 +64,7 @@ def _wording(fig: Figure) -> Iterator[object]:
 
 
 def summary(fig: Figure) -> str:
-    """A checksum of a plot's labels, then a few moments of each series, between semicolons.
-
-    A plot's pixels vary with the fonts, so nbval compares these in their place.
-    """
+    """A checksum of a plot's labels, then a few numbers for each series, between semicolons."""
     parts = [f"{zlib.crc32(repr(list(_wording(fig))).encode()):x}"]
     for series in (series for axes in fig.axes for series in _series(axes)):
         values = np.ma.masked_invalid(np.ma.asarray(series, np.float64)).compressed()
@@ -70,5 +72,6 @@ def summary(fig: Figure) -> str:
             angles = np.pi * (np.arange(len(values)) + 0.5) / len(values)
             waves = np.cos(np.outer(range(WAVES), angles))
             moments = values.std(), *(waves @ values / len(values))
-            parts.append(" ".join(f"{round(x, 9) + 0.0:.5g}" for x in moments))  # + 0.0 mends -0
+            # Rounding removes float noise round zero, and "z" drops the sign that it leaves.
+            parts.append(" ".join(f"{round(x, 9):z.5g}" for x in moments))
     return ";".join(parts)

@@ -1,4 +1,8 @@
-"""Computed prose and tables, which read the same in JupyterLab and on the site."""
+"""Computed prose and tables for notebooks, which read the same in JupyterLab and on the site.
+
+Every result in a chapter's text is computed. Its fixed prose is backed by assertions, or *claims*,
+which the *regression run* enforces: that is the test that runs every chapter again.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +21,7 @@ from IPython.display import Markdown, display
 from wmlib.statistics import Estimate
 
 REGRESSION = "WMLIB_REGRESSION"  # set it, and a chapter stops at a claim that does not hold
-WIDE = 5  # columns from which a phone puts a row's name above its figures
+WIDE = 5  # with this many columns or more, a phone puts a row's name above its numbers
 
 
 class Html(str):
@@ -83,7 +87,7 @@ def claims() -> Iterator[None]:
     except AssertionError as error:
         if os.environ.get(REGRESSION):
             raise
-        line = traceback.extract_tb(error.__traceback__)[1].line
+        line = traceback.extract_tb(error.__traceback__)[1].line  # entry 0 is the `yield` above
         say(f"""
             > **Your run differs from ours.** The fixed prose and captions nearby describe our run,
             > and this statement behind them does not hold in yours: `` {line} ``

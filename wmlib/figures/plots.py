@@ -1,4 +1,8 @@
-"""Making a figure in the book's style, and showing it with a caption and alt text."""
+"""Making a figure in the book's style, and showing it with a caption and alt text.
+
+A model's *key*, such as "V1" or "rnn", picks its name and colour from `style.py`. A frame of the
+gas holds *counts* of particles, up to 64 in a pixel, and a frame of the ball holds colours.
+"""
 
 from __future__ import annotations
 
@@ -108,7 +112,9 @@ def pictures(
     columns = max(map(len, rows.values()))
     first_row = next(iter(rows.values()))
     coloured = np.ndim(first_row[0]) == 3
-    beside = 0.4 if coloured else 1.0  # counts need a colour bar
+    # In inches: the room beside the frames, which for counts holds a colour bar, a frame's side,
+    # and the figure's height, with its margins and titles.
+    beside = 0.4 if coloured else 1.0
     side = min((WIDTH - beside) / columns, 1.8)
     title_lines = max((title.count("\n") + 1 for title in titles), default=0)
     height = side * len(rows) + 0.25 + 0.15 * title_lines
@@ -219,4 +225,5 @@ def points(
     """
     values, low, high = np.transpose([tuple(estimate) for estimate in estimates])
     usual: dict[str, Any] = {"color": colour(model), "label": label(model), "marker": "o", "ms": 4}
-    axes.errorbar(x, values, np.maximum([values - low, high - values], 0), **usual | look)
+    lengths = np.maximum([values - low, high - values], 0)  # of the bars below and above
+    axes.errorbar(x, values, lengths, **usual | look)

@@ -1,4 +1,8 @@
-"""A film as a GIF or an MP4 file."""
+"""A film as a GIF or an MP4 file.
+
+A film is T frames of h x w pixels. The gas's hold *counts* of particles, which are drawn in shades
+from 0 up to the count `top`, and the ball's hold colours. Several films play side by side.
+"""
 
 from __future__ import annotations
 
@@ -94,7 +98,7 @@ def save_film(
             track = video.add_stream(
                 "libx264",
                 RATE,
-                {"crf": "16"},
+                {"crf": "16"},  # H.264's quality, where 0 is lossless and 23 is usual
                 width=first.width,
                 height=first.height,
                 pix_fmt="yuv420p",

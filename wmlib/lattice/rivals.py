@@ -1,7 +1,9 @@
-"""Further models to compare with the registered ones. See the chapter "Rivals".
+"""The *rivals*: further models of the gas, to compare with those that the predictions are about.
 
-The twelve predictions say nothing about these, so every result on them is exploratory. Correlation
-with the truth favours an average over a sample, so a model is only compared within its group:
+The book's twelve predictions were *registered*, or written down in advance, and say nothing about
+these, so every result on them is exploratory. `Study.model` explains labels such as W and V1.
+Correlation with the truth favours an average over a sample, so a model is only compared within its
+group. See the chapter "Rivals".
 
 - `PARTICLES` are given the true state, and move its particles;
 - `SAMPLES` are given pictures, and show one possible future;
@@ -65,5 +67,7 @@ def add_rivals(study: Study, retrain: bool = False) -> Study:
     by_recipe = {model.recipe: model for model in models.values()}
     for name, model in models.items():
         if not model.recipe.backward:
-            study.add(name, model, backward=by_recipe.get(model.recipe.but(backward=True)))
+            # Some have a twin, which was trained in the same way on videos played backward.
+            twin = by_recipe.get(model.recipe.but(backward=True))
+            study.add(name, model, backward=twin)
     return study

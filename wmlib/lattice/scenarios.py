@@ -1,10 +1,12 @@
-"""The starting states that models are trained and tested on.
+"""The starting states of the gas that models are trained and tested on.
 
-The first half of this file draws the registered scenes: the training videos, held-out videos, a
-word, and a wall with a slit. See the chapter "Scenarios, measures and readings". The second half
-draws random scenes of those kinds, for the audit and for exploratory experiments.
+A state has four bits at each *site* of an H x W grid, one for a particle moving in each direction,
+and a *density* is the probability that a bit is set. A frame of the video has h x w *blocks*, each
+a square of sites. A `Scene` is a batch of *runs*, each from its own starting state.
 
-A *density* is the probability that a bit of the state is set.
+The first half of this file draws the *registered* scenes, on which the book's predictions were made
+in advance: see the chapter "Scenarios, measures and readings". The second half draws random scenes
+of those kinds, for the audit and for exploratory experiments.
 """
 
 from __future__ import annotations
@@ -31,20 +33,24 @@ BLOB_THRESHOLD = 0.2  # a density between any background's and any blob's
 
 WORD_DENSITY = (0.8, 0.05)  # in the letters, and around them
 SLIT_DENSITY = (0.5, 0.02)  # behind the wall, and beyond it
+DRAWING_WORK = 8  # drawing one bit takes about as long as touching this many bytes
 
 
 def blob_density(size: int, rng: np.random.Generator) -> Floats:
     """Each site's density, (size, size), at the start of a training video."""
     density = np.full((size, size), rng.uniform(*BACKGROUND_DENSITY), np.float32)
     for _ in range(rng.integers(*BLOBS, endpoint=True)):
-        blob = disk(size, rng.uniform(0, size, 2), rng.uniform(*BLOB_RADIUS))
+        blob = disk(size, centre=rng.uniform(0, size, 2), radius=rng.uniform(*BLOB_RADIUS))
         density[blob] = rng.uniform(*BLOB_DENSITY)
     return density
 
 
 @validated
 def blob_states(settings: Filming, stream: str, count: int) -> Bits:
-    """States from the training distribution. A larger `count` begins with a smaller one's."""
+    """States (count, 4, size, size) from the training distribution.
+
+    `stream` names their random numbers. A larger `count` begins with a smaller one's states.
+    """
     size = settings.size
     count = whole("runs", count, 1, 2**20)
     check_size("The states", count * 4 * size * size)
@@ -55,7 +61,7 @@ def blob_states(settings: Filming, stream: str, count: int) -> Bits:
             rng = settings.stream(stream, index)
             states[index] = fill(blob_density(size, rng), rng)
 
-    in_parallel(draw, count, 8 * states.size)
+    in_parallel(draw, count, work=DRAWING_WORK * states.size)
     return states
 
 
@@ -133,7 +139,7 @@ def word_box(settings: Filming, text: str = WORD) -> tuple[tuple[slice, slice], 
     letters = lettering(text)
     height, width = letters.shape
     if width > settings.blocks:
-        most = (settings.blocks + 1) // LETTER_PITCH
+        most = (settings.blocks + 1) // LETTER_PITCH  # the last letter needs no gap after it
         raise InputError(f"At most {most} letters fit a frame (got {text!r}).")
     top = (settings.blocks - height) // 2
     left = (settings.blocks - width) // 2
@@ -263,7 +269,8 @@ def any_word(settings: Filming, index: int, thin: float = WORD_DENSITY[1]) -> Sc
     """
     rng = settings.stream("any word", index)
     text = "".join(rng.choice(list(ascii_uppercase), len(WORD)))
-    return word(settings.but(seed=int(rng.integers(2**50))), text, thin)
+    seed = int(rng.integers(2**50))  # so that the particles differ too
+    return word(settings.but(seed=seed), text, thin)
 
 
 def any_slit(settings: Filming, index: int) -> Scene:
@@ -286,7 +293,8 @@ def any_slit(settings: Filming, index: int) -> Scene:
     width = int(rng.integers(blocks // 3, blocks * 5 // 8))
     walls = np.zeros((blocks, blocks), bool)
     walls[:, [0, width]] = True
-    walls[: rng.integers(3, 7), width] = False
+    walls[: rng.integers(3, 7), width] = False  # the slit
+    # The room has about the registered slit's density, and the rest is thin.
     density = np.full(walls.shape, rng.uniform(SLIT_DENSITY[1], BACKGROUND_DENSITY[1]))
     density[:, :width] = rng.uniform(0.4, 0.6)
     return placed_at_random(f"slit {index}", settings, on_sites(density, settings), walls, rng)
@@ -314,8 +322,8 @@ def barriers(settings: Filming, index: int) -> Scene:
     walls = np.zeros((blocks, blocks), bool)
     for _ in range(rng.integers(1, 4)):
         # Each wall is drawn down the left edge, and then everything so far is moved at random.
-        length = rng.integers(blocks // 4, blocks * 9 // 8)
-        depth = rng.integers(3, blocks // 2)
+        length = rng.integers(blocks // 4, blocks * 9 // 8)  # in blocks: some span the whole frame
+        depth = rng.integers(3, blocks // 2)  # of the dense gas beside it
         if rng.random() < 0.5:
             density[: length * settings.block, : depth * settings.block] = rng.uniform(0.3, 0.7)
         walls[:length, 0] = True

@@ -1,7 +1,10 @@
 """`Study`: one seed's training videos, models, scenes and runs, each made when first asked for.
 
-This is the object that most chapters start from. It gives the registered models and scenes their
-names, and remembers their runs, so that twelve predictions can share the work.
+This is the object that most chapters on the lattice gas start from. A *scene* is a batch of starts
+of the true gas, and a *run* is the video that a model predicts for one. The *registered* models and
+scenes are those that the book's twelve predictions, written down in advance, are about:
+`Study.model` and `Study.scene` explain their names. A study remembers their runs, so that the
+predictions can share the work.
 """
 
 from __future__ import annotations
@@ -29,7 +32,7 @@ MODELS: dict[str, Callable[[Study], AnyModel]] = {
     "V1": lambda study: Recall(study.videos, study.settings.block),
     "V2": lambda study: Mosaic(study.videos, study.settings.block),
     "V3": lambda study: LearnedRule(
-        study.training.states, STEPS_PER_FRAME * (study.settings.frames - 1)
+        study.training.states, micro_steps=STEPS_PER_FRAME * (study.settings.frames - 1)
     ),
     "V1b": lambda study: Recall(study.videos[:, ::-1], study.settings.block),
     "V2b": lambda study: Mosaic(study.videos[:, ::-1], study.settings.block),

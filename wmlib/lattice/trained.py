@@ -1,7 +1,9 @@
-"""The trained rivals that ship with the library: their recipes, and their weights.
+"""The trained networks of the gas that ship with the library: their recipes, and their weights.
 
-All of them are trained on the videos of the default study, whose seed is 0. Several models share a
-safetensors file, in which a tensor is called "MODEL/PARAMETER".
+They are among the *rivals* of `rivals.py`. A *recipe* holds every setting of a network's training,
+and a final "b" in a name marks one that learned from videos played backward. All are trained on the
+videos of the default study, whose seed is 0. Several models share a safetensors file, in which a
+tensor is called "MODEL/PARAMETER".
 """
 
 from typing import Any
@@ -67,10 +69,11 @@ def train_once(recipe: Recipe) -> Trained:
     model = recipe.build()
     with FileLock(path.with_suffix(".lock")):  # so that chapters which run side by side share it
         try:
-            model.module.load_state_dict(storage.read(path)[0])
+            tensors, _ = storage.read(path)
+            model.module.load_state_dict(tensors)
         except InputError:  # the file is missing or damaged
             model.fit(Study().training)
-            storage.write(path, model.module.state_dict(), {})
+            storage.write(path, model.module.state_dict(), notes={})
     return model
 
 

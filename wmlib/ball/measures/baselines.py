@@ -1,8 +1,9 @@
-"""Models that need no training. Their right scores are known, so they check the tests themselves.
+"""Models of the ball that need no training. Their right scores are known, so they check the tests.
 
-Each has the `dream` method that `wmlib.ball.models.interface` describes: from frames
-(B, K, 64, 64, 3) and actions (B, K - 1 + H) it predicts the next H frames. None of them samples,
-so all ignore the temperature and the seed.
+Each has the `dream` method that `wmlib.ball.models.interface` describes: from K frames of each of B
+episodes, (B, K, 64, 64, 3), and the paddle's actions, (B, K - 1 + H), it predicts the next H
+frames. None of them samples, so all ignore the temperature and the seed. A *state* is the ball's x,
+y, vx and vy, and the paddle's x. A ball's colour shows its mass, and a heavier ball is slower.
 """
 
 from __future__ import annotations
@@ -19,8 +20,8 @@ from wmlib.ball.world.pixels import apparent_mass, centroid, paddle
 from wmlib.errors import InputError
 from wmlib.parameters import validated
 
-# The directions of travel that the simulator tries. After a single frame all fit equally well and
-# the first is taken, so the first lies on no axis or diagonal.
+# The directions of travel that the simulator tries, in radians, a quarter of a degree apart. After
+# a single frame all fit equally well and the first is taken, so 0.6 keeps it off any axis.
 HEADINGS = 0.6 + np.linspace(0, 2 * np.pi, 1440, endpoint=False)
 
 
@@ -77,7 +78,8 @@ class Simulator:
         """
         frames, actions = as_prompt(frames, actions)
         now, mass = self.infer(frames, actions)
-        states, _, _ = box.run(now, mass, actions[:, frames.shape[1] - 1 :].copy())
+        future_actions = actions[:, frames.shape[1] - 1 :].copy()
+        states, _, _ = box.run(now, mass, future_actions)
         return render(states[:, 1:], mass[:, None])
 
     def infer(self, frames: Frames, actions: Integers) -> tuple[Floats, Floats]:
@@ -90,7 +92,8 @@ class Simulator:
         velocities = np.empty((len(mass), 2))
         for e, speed in enumerate(box.speed(mass, self.world)):
             # Replay the shown frames once for every heading, and keep the replay that fits best.
-            starts = np.tile([*positions[e, 0], 0, 0, paddles[e, 0]], (len(HEADINGS), 1))
+            at_rest = [*positions[e, 0], 0, 0, paddles[e, 0]]
+            starts = np.tile(at_rest, (len(HEADINGS), 1))
             starts[:, box.VX] = speed * np.cos(HEADINGS)
             starts[:, box.VY] = speed * np.sin(HEADINGS)
             plans = np.tile(actions[e, : frames.shape[1] - 1], (len(HEADINGS), 1))

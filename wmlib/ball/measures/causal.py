@@ -4,8 +4,10 @@
 - `repaint` changes the ball's colour and nothing else, and measures how that speed changes.
 - `horizon` counts the steps for which the predicted ball stays near the true one.
 
-A model's predicted film is called its dream, and the true frames before it the warm-up. In shapes,
-E counts episodes. The chapters "Experiment A" to "Experiment C" explain the tests.
+The colour, or *coat*, shows the ball's mass, and the speed is inversely proportional to that. A
+model's predicted film is its *dream*, and the true frames before it are the *warm-up*. An
+*instrument* finds the ball in a dream (see `instruments.py`), and its *floor* is what it scores on
+the true film. In shapes, E counts episodes. See the chapters "Experiment A" to "Experiment C".
 """
 
 from __future__ import annotations
@@ -28,8 +30,8 @@ from wmlib.statistics import Estimate, bootstrap
 
 COATS = (0.5, 0.7, 1.0, 1.4, 2.0)  # the masses in whose colours a ball is repainted
 SPEED_STEPS = 24  # the length of a dream whose speed is measured
-TIMED = slice(2, 20)  # the dreamed frames between which it is measured
-STALLED = 0.002  # a dream that is slower than this has stalled
+TIMED = slice(2, 20)  # the dreamed frames between which it is measured, counted from 0
+STALLED = 0.002  # in box widths a frame: a slower dream has stalled. No true ball is below 0.008
 EpisodeCount = Annotated[Whole, Field(ge=3, le=10_000)]
 
 
@@ -75,7 +77,7 @@ class Speeds:
     ratio : Estimate
         Mean dreamed speed over mean true speed. It should be 1.
     error : Estimate
-        The median size of the relative error in speed.
+        The median absolute value of the relative error in speed.
     stalled : Estimate
         The share of dreams whose ball stops or is lost.
     """
@@ -109,7 +111,7 @@ class Speeds:
 
     @property
     def error(self) -> Estimate:
-        """The median size of the relative error."""
+        """The median absolute value of the relative error."""
         return bootstrap(np.median, np.abs(self.dreamed / self.true - 1))
 
     @property
@@ -169,7 +171,7 @@ def speed_floor(model: Dreamer, episodes: Episodes, instrument: Instrument = "pi
     Speeds
         What a perfect dream would score.
     """
-    track = measured_true_track(model, Prompt(episodes, 1, SPEED_STEPS), instrument)
+    track = measured_true_track(model, Prompt(episodes, warm_up=1, steps=SPEED_STEPS), instrument)
     return Speeds(speed_of(track), episodes.speed, episodes.mass)
 
 
@@ -378,10 +380,10 @@ def causal_tests(
         Every score with its 95% interval, under the keys that `wmlib ball --json` prints.
     """
     test = fresh(episodes, seed=seed)
-    cold = cold_start(model, test, 1, instrument)
-    band = cold_start(model, in_band(episodes, seed), 1, instrument)
+    cold = cold_start(model, test, warm_up=1, instrument=instrument)
+    band = cold_start(model, in_band(episodes, seed), warm_up=1, instrument=instrument)
     repainted = repaint(model, test, WARM_UP, instrument)
-    horizons = horizon(model, test, 150, instrument)
+    horizons = horizon(model, test, cap=150, instrument=instrument)
     mean_speeds = zip(COATS, repainted.means, strict=True)
     return {
         "cold_start_r": cold.r,
@@ -390,11 +392,11 @@ def causal_tests(
         "cold_start_speed_ratio": cold.ratio,
         "stalled": cold.stalled,
         "repaint_slope": repainted.slope,
-        "repaint_slope_cold": repaint(model, test, 1, instrument).slope,
+        "repaint_slope_cold": repaint(model, test, warm_up=1, instrument=instrument).slope,
         "repaint_stalled": repainted.stalled,
         **{f"repaint_speed_{mass:g}": speed for mass, speed in mean_speeds},
         "band_speed_ratio": band.ratio,
         "band_error": band.error,
-        "horizon": bootstrap(np.mean, horizons.steps.clip(max=64)),
+        "horizon": bootstrap(np.mean, horizons.steps.clip(max=64)),  # at the usual cap
         "horizon_150": horizons.mean,
     }

@@ -1,9 +1,10 @@
-"""Two ways to measure where the ball is in a model's predictions, called instruments.
+"""Two ways to measure where the ball is in a model's predicted film, or *dream*: the *instruments*.
 
-"pixels" finds the ball in the predicted frames, and works on any model. "probe" is the published
-way: a nearest-neighbour regression reads the position from the predicted latents. Either gives a
-track, the ball's x and y at each step. Their errors differ, so a figure from one is never compared
-with a figure from the other. The chapter "Vision" explains them.
+"pixels" finds the ball in the predicted frames, and works on any model. "probe" is the way of the
+published study that the book reproduces: a nearest-neighbour regression reads the position from the
+*latents*, the D numbers into which a model encodes each frame. Either gives a *track*, the ball's x
+and y at each step, in box widths. Their errors differ, so a figure from one is never compared with
+a figure from the other. The chapter "Vision" explains them.
 """
 
 from __future__ import annotations
@@ -46,6 +47,7 @@ def nearest_neighbours() -> KNeighborsRegressor:
 
 @lru_cache(maxsize=8)
 def _fitted_probe(model: LatentModel, world: World, fingerprint: int) -> KNeighborsRegressor:
+    """The probe for a model that was trained in `world`. `fingerprint` only keys the cache."""
     train = split("train", world=world)
     states = train.states[:, ::LABELLED_EVERY]
     z = model.encode(render(states, train.mass[:, None]))
@@ -58,7 +60,8 @@ def position_probe(model: Model) -> Callable[[Floats], Floats]:
     if not all(hasattr(model, name) for name in ("encode", "imagine", "recipe")):
         raise InputError("The probe reads latents, which this model does not show: use 'pixels'.")
     # A model's weights can change, so the cache is also keyed on its latents for a few frames.
-    fingerprint = zlib.crc32(model.encode(split("probe")[:8].frames(0, 1)).tobytes())
+    few_frames = split("probe")[:8].frames(0, 1)
+    fingerprint = zlib.crc32(model.encode(few_frames).tobytes())
     probe = _fitted_probe(model, model.recipe.world, fingerprint)
     return lambda z: probe.predict(z.reshape(-1, z.shape[-1])).reshape(*z.shape[:-1], 3)
 
@@ -101,18 +104,22 @@ def dreamed_track(
     if instrument == "pixels" and not _dreams_in_stages(model):
         return np.concatenate([centroid(answer(model, batch, seed)) for seed, batch in batches])
 
-    staged = cast("Model", model)
-    read = position_probe(staged) if instrument == "probe" else lambda z: centroid(staged.decode(z))
+    # Predict every latent, but read only the steps that are needed.
+    network = cast("Model", model)
+    read = (
+        position_probe(network) if instrument == "probe" else lambda z: centroid(network.decode(z))
+    )
     steps = np.arange(prompt.steps)[needed]
     tracks = []
     for seed, batch in batches:
-        z = staged.imagine(staged.encode(batch.frames), batch.actions, batch.temperature, seed)
+        shown = network.encode(batch.frames)
+        z = network.imagine(shown, batch.actions, batch.temperature, seed)
         true_track = batch.true_track
         track = np.full(true_track.shape, np.nan)
         on_course = np.arange(len(z))[:, None]  # the episodes that are still being read
         for first in range(0, len(steps), STEPS_AT_A_TIME):
-            cells = on_course, steps[first : first + STEPS_AT_A_TIME]
-            track[cells] = read(z[cells])[..., :2]
+            cells = on_course, steps[first : first + STEPS_AT_A_TIME]  # an index: episodes, steps
+            track[cells] = read(z[cells])[..., :2]  # a probe also gives the paddle's x
             errors = np.linalg.norm(track[cells] - true_track[cells], axis=-1)
             on_course = on_course[~(errors > within).any(axis=1)]
             if len(on_course) == 0:
@@ -144,6 +151,6 @@ def measured_true_track(
     films = (batch.truth.frames(start=1) for batch in prompt.batches())
     if instrument == "pixels":
         return np.concatenate([centroid(film) for film in films])
-    staged = cast("Model", model)
-    read = position_probe(staged)
-    return np.concatenate([read(staged.encode(film))[..., :2] for film in films])
+    network = cast("Model", model)
+    read = position_probe(network)
+    return np.concatenate([read(network.encode(film))[..., :2] for film in films])

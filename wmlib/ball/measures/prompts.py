@@ -1,7 +1,7 @@
-"""Asking a model to continue some episodes, and checking the frames that it returns.
+"""Asking a model to continue some episodes of the ball, and checking the frames that it returns.
 
-A prompt is a few true frames of each episode, called the warm-up, and the true actions. The
-model's predicted frames are its dream. Nothing here scores a dream.
+A *prompt* is a few true frames of each episode, called the *warm-up*, and the paddle's true
+actions. The model's predicted frames are its *dream*. Nothing here scores a dream.
 """
 
 from __future__ import annotations
@@ -56,7 +56,7 @@ class Prompt:
         self.warm_up = warm_up
         self.steps = steps
         self.temperature = temperature
-        self.last_shown = WARM_UP_START + warm_up - 1
+        self.last_shown = WARM_UP_START + warm_up - 1  # that frame's number in its episode
         needed = self.last_shown + steps
         length = episodes.actions.shape[1]
         if not len(episodes) or length < needed:

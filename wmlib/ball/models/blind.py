@@ -1,6 +1,8 @@
 """A filter that repaints any ball red, so that a model behind it cannot use the ball's colour.
 
-Such a model is the control for the colour tests. See the chapter "Dynamics and controls".
+The colour shows the ball's mass, which sets its speed. A *blind* model, which sees every frame
+through this filter, is therefore the control for tests of whether a model has learned that link.
+See the chapter "Dynamics and controls".
 """
 
 from __future__ import annotations
@@ -41,7 +43,7 @@ def _repaint(frames: Frames, background: Floats, paddle: Floats, red: Floats) ->
     A pixel at an edge is a blend: background + ball_share × ball + paddle_share × paddle. Least
     squares gives the two shares, and the pixel is blended again with red in place of the ball.
     """
-    paddle_paddle = (paddle * paddle).sum()
+    paddle_paddle = (paddle * paddle).sum()  # a name such as a_b is the dot product of two colours
     for pixels in frames:
         reddest = pixels[np.argmax(pixels[:, 0])]
         ball = reddest - background

@@ -1,7 +1,9 @@
-"""What the tests and the games ask of a model, whoever wrote it. None of this imports torch.
+"""What the tests and the games ask of any model of the ball. None of this imports torch.
 
-A model's predicted film is called its dream. In shapes, B is the number of episodes in a batch,
-K the number of frames shown, H the number predicted, and D the size of a latent.
+A model is shown some frames of a ball and a paddle, with the paddle's actions, and its predicted
+film is called its *dream*. A *latent* is the few numbers into which a model encodes one frame. In
+shapes, B is the number of episodes in a batch, K the number of frames shown, H the number
+predicted, and D the size of a latent.
 """
 
 from __future__ import annotations

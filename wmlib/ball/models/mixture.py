@@ -19,8 +19,10 @@ class Mixture(NamedTuple):
     @classmethod
     def from_outputs(cls, outputs: Tensor, components: int) -> "Mixture":
         """Split a layer's outputs into K logits, then K × D means, then K × D log scales."""
-        means, log_scales = outputs[..., components:].unflatten(-1, (2, components, -1)).unbind(-3)
-        return cls(outputs[..., :components], means, log_scales.clamp(min=LEAST_LOG_SCALE))
+        logits = outputs[..., :components]
+        gaussians = outputs[..., components:].unflatten(-1, (2, components, -1))  # (..., 2, K, D)
+        means, log_scales = gaussians.unbind(-3)
+        return cls(logits, means, log_scales.clamp(min=LEAST_LOG_SCALE))
 
     def loss(self, target: Tensor) -> Tensor:
         """The negative log likelihood of targets (..., D), in nats, (...)."""

@@ -1,8 +1,11 @@
-"""A trained model of the ball, which takes frames and actions and predicts the next frames.
+"""A trained model of a ball and a paddle, which takes frames and actions and predicts more frames.
 
-`Model` wraps an architecture's two torch networks in methods that take and return NumPy arrays,
-and `load` reads one from disk. In shapes, B counts episodes, K the frames shown of each, H the
-frames predicted, and D the numbers in a latent.
+Its *vision* network encodes a frame as a *latent* of D numbers, its *dynamics* network predicts the
+next latent, and a predicted film is a *dream*. A *recipe* holds the architecture and the settings
+of training. `Model` wraps the two torch networks in methods that take and return NumPy arrays, and
+`load` reads one from disk.
+
+In shapes, B counts episodes, K the frames shown of each, and H the frames predicted.
 """
 
 from __future__ import annotations
@@ -28,6 +31,7 @@ from wmlib.files import as_path, make_folder, write_atomically
 from wmlib.parameters import Seed, validated
 from wmlib.training import Seeded
 
+LARGE_TENSOR = 20_000  # a tensor of more weights than this is stored in float16
 CHUNK = 32  # frames at a time for each thread, so that their activations stay in its cache
 
 
@@ -113,7 +117,8 @@ class Model(nn.Module, LatentModel):
         ModelState
             The state one frame later.
         """
-        column = as_actions(as_numpy(actions)[..., None], (len(state.z), 1), steps=1)
+        # Check the actions as those of a dream of one step from one frame, (B, 1).
+        column = as_actions(as_numpy(actions)[..., None], shown=(len(state.z), 1), steps=1)
         return self.dynamics.step(state, torch.from_numpy(column[:, 0]), temperature, generator)
 
     def picture(self, state: ModelState) -> Frames:
@@ -132,7 +137,7 @@ class Model(nn.Module, LatentModel):
         return self.decode(state.z)
 
     def encode(self, frames: ArrayLike) -> Floats:
-        """Turn frames into latents. A blind model first repaints the ball red.
+        """Turn frames into latents. If the recipe says `blind`, every ball is first made red.
 
         Parameters
         ----------
@@ -213,7 +218,7 @@ class Model(nn.Module, LatentModel):
     def stored_state(self) -> dict[str, Tensor]:
         """The weights as they are saved: large matrices in float16, which halves the file."""
         return {
-            name: weights.half() if weights.numel() > 20_000 else weights
+            name: weights.half() if weights.numel() > LARGE_TENSOR else weights
             for name, weights in self.state_dict().items()
         }
 

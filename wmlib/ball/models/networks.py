@@ -1,7 +1,9 @@
-"""The base classes of the two networks that an architecture provides, and helpers to train them.
+"""The base classes of the two networks in a model of the ball, and helpers to train them.
 
-`Vision` turns a frame into a latent of D numbers and back. `Dynamics` predicts the next latent.
-In shapes, N counts frames, B episodes in a batch, and K the frames shown of each.
+`Vision` turns a frame into a *latent* of D numbers and back. `Dynamics` predicts the next latent,
+given the paddle's action. Each reads its settings from a *recipe*, and is trained on `Footage`, the
+frames and actions of some episodes, by a `Stage`, which runs the training loop. In shapes, N counts
+frames, B episodes in a batch, and K the frames shown of each.
 """
 
 from abc import ABC, abstractmethod
@@ -84,7 +86,10 @@ class Dynamics(nn.Module, ABC, Generic[VisionType, StateType]):
         """A new state, one action (B,) later. The old one is left as it was."""
 
     def features(self, z: Tensor, actions: Tensor) -> Tensor:
-        """An agent's inputs (B, F), from latents (B, K, D) and the actions between them."""
+        """The F inputs (B, F) of a controller that plays on top of this model.
+
+        They come from latents (B, K, D) and the actions between them, which a subclass may use.
+        """
         return z.flatten(1)
 
     @abstractmethod
@@ -97,7 +102,8 @@ def encoded(footage: Footage, encode: Callable[[Tensor], Tensor], stage: Stage) 
     """Apply `encode` to every frame of every episode, which gives (episodes, frames, D)."""
     episodes = len(footage.actions)
     latents = torch.empty(0)
-    for episode, film in enumerate(tqdm(footage.films(), "encoding", episodes, mininterval=1)):
+    films = tqdm(footage.films(), "encoding", total=episodes, mininterval=1)
+    for episode, film in enumerate(films):
         z = encode(stage.tensor(film))
         if episode == 0:  # one block for all: many small tensors would fragment gigabytes of heap
             latents = z.new_empty(episodes, *z.shape)

@@ -1,6 +1,8 @@
-"""Recipes, which say how to train a model, and the names under which models are known and shipped.
+"""Recipes, which say how to train a model of the ball, and the names under which models are known.
 
-A recipe holds the architecture, the training data and the schedule. None of this imports torch.
+A *recipe* holds the architecture, the training data and the schedule. A *shipped* model is one
+whose trained weights come with the package. A ball's colour shows its mass, which sets its speed,
+so the masses in the training data decide what a model can learn. None of this imports torch.
 """
 
 from __future__ import annotations
@@ -40,7 +42,8 @@ class Recipe(OptimiserSettings):
     blind : bool
         Whether every ball is repainted red before the model sees it.
     world : "v2", "v1" or "english"
-        The world of the training episodes, as in `simulate`.
+        The physics of the training episodes: "v2" is the usual one, and in "v1" every ball is red
+        and has mass 1. See `simulate`.
     vision_world : "v2", "v1", "english" or None
         The world in which the vision network trains, if it is not `world`.
     masses, without : (lowest, highest)

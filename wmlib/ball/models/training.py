@@ -1,6 +1,9 @@
-"""Training a ball model: simulate its data, train its vision network, and then its dynamics.
+"""Training a model of the ball: simulate its data, and train its two networks in turn.
 
-The loop itself is `wmlib.training.Stage`, which names the two stages V and M in its progress bars.
+The *vision* network, V, learns to encode a frame as a few numbers, and the *dynamics* network, M,
+then learns to predict those. A *recipe* holds every setting, among them the *world*: the variant of
+the physics that is simulated. A *blind* model sees every ball repainted red. The loop itself is
+`wmlib.training.Stage`, and the letters V and M name its progress bars and its checkpoints.
 """
 
 from __future__ import annotations
@@ -38,7 +41,10 @@ def usable_device(name: str | torch.device) -> torch.device:
 
 
 def _footage(model: Model, world: World, blind: bool, scale: float = 1.0) -> Footage:
-    """The model's training episodes in `world`, with their balls repainted red if `blind`."""
+    """The model's training episodes in `world`, with their balls repainted red if `blind`.
+
+    `scale` multiplies the usual number of episodes.
+    """
     recipe = model.recipe
     episodes = split(
         "train",
@@ -61,7 +67,7 @@ def training_key(model: Model, device: str | torch.device) -> str:
     """
     classes = [base for part in (model.recipe, *model.modules()) for base in type(part).__mro__]
     source = source_digest(*sorted({each.__module__ for each in classes}))
-    precision = Stage("", model.recipe, [], device=device).precision
+    precision = Stage(label="", recipe=model.recipe, rates=[], device=device).precision
     return digest(source, str(classes), str(device), str(precision), model.seed)
 
 
@@ -106,14 +112,17 @@ def train(
     world = recipe.vision_world or recipe.world
     blind = recipe.blind and world != "v1"  # world v1's balls are red already
     footage = _footage(trained, world, blind)
-    pixels = footage.sample(np.random.default_rng(0), 16).reshape(-1, 3)
-    trained.vision.background.copy_(torch.from_numpy(np.median(pixels, axis=0).round()))
+    # Most pixels are background, so the median of a few frames is its colour.
+    pixels = footage.sample(np.random.default_rng(0), count=16).reshape(-1, 3)
+    background = np.median(pixels, axis=0).round()
+    trained.vision.background.copy_(torch.from_numpy(background))
     # Leaving out what the vision network ignores lets several models share its checkpoint.
     ignored = {"vision_world", "episodes", "dynamics_steps", *recipe.only_for_dynamics}
     settings = recipe.model_dump(exclude=ignored) | {"world": world, "blind": blind}
-    trained.vision.fit(footage, stage("V", recipe.vision_rate, recipe.vision_steps, settings))
+    vision_stage = stage("V", recipe.vision_rate, recipe.vision_steps, settings)
+    trained.vision.fit(footage, vision_stage)
 
-    footage = _footage(trained, recipe.world, recipe.blind, recipe.episodes / EPISODES)
+    footage = _footage(trained, recipe.world, recipe.blind, scale=recipe.episodes / EPISODES)
     dynamics_stage = stage("M", recipe.dynamics_rate, recipe.dynamics_steps, recipe.model_dump())
     trained.dynamics.fit(trained.vision, footage, dynamics_stage)
 

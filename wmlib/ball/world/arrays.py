@@ -1,7 +1,11 @@
 """Checks on the frames, latents and actions that callers pass, and on what their models return.
 
+A model of the ball is shown K frames of each of B episodes, with the paddle's actions, and predicts
+the next H frames. What it is shown is its *prompt*, and what it predicts is its *dream*. A *latent*
+is the D numbers into which it encodes one frame.
+
 Each `as_` function returns a NumPy array of the right type, or raises an `InputError` that names
-the cause. In shapes, B counts episodes, K the frames shown of each, and H the frames predicted.
+the cause. `name` is what that message calls the argument.
 """
 
 from typing import Annotated
@@ -39,7 +43,7 @@ def _checked_range(name: str, frames: Array) -> tuple[float, float]:
     low = float(frames.min())
     high = float(frames.max())
     if not np.isfinite([low, high]).all():
-        first_bad = np.argwhere(~np.isfinite(frames))[0, :-3].tolist()
+        first_bad = np.argwhere(~np.isfinite(frames))[0, :-3].tolist()  # the frame, not the pixel
         raise InputError(f"{name} must be finite (frame {tuple(first_bad)} holds NaN or infinity)")
     all_black = low == high == 0  # allowed: it is scored as a lost ball
     if low > 255 or (high < min(BACKGROUND) and not all_black):
@@ -91,17 +95,17 @@ def as_actions(value: ArrayLike, shown: tuple[int, ...], steps: int | None = Non
             "A model is shown frames (B, K, 64, 64, 3) or latents (B, K, D), with K ≥ 1"
             f" (got {shown} in place of (B, K))"
         )
-    batch, seen = shown
+    batch, frames_shown = shown
     if steps is not None:
-        expected = (batch, seen - 1 + steps)
+        expected = (batch, frames_shown - 1 + steps)
         if actions.shape != expected:
             raise InputError(f"actions must be {expected} here (got {actions.shape})")
-    elif actions.ndim != 2 or len(actions) != batch or actions.shape[1] < seen:
+    elif actions.ndim != 2 or len(actions) != batch or actions.shape[1] < frames_shown:
         raise InputError(
-            f"actions must be (B, K - 1 + H) with H ≥ 1, so ({batch}, {seen} or more)"
+            f"actions must be (B, K - 1 + H) with H ≥ 1, so ({batch}, {frames_shown} or more)"
             f" for these frames (got {actions.shape})"
         )
-    check_dream_size(batch, actions.shape[1] - seen + 1)
+    check_dream_size(batch, steps=actions.shape[1] - (frames_shown - 1))
     if not is_whole(actions):
         raise InputError("actions must be integers (got fractions or NaN)")
     if actions.size and (actions.min() < 0 or actions.max() > RIGHT):

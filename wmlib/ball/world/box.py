@@ -1,9 +1,9 @@
 """The physics of a ball and a paddle in a box, and the drawing of its frames, compiled by Numba.
 
-The box is a unit square with y up. Lengths are in box widths, and times in frames. A state is five
-numbers: the ball's x, y, vx and vy, and the paddle's x. A ball's mass sets its colour (also called
-its coat), its speed, and its english: the sideways push that it gets from a moving paddle.
-The chapter "The ball's world" explains it.
+The box is a unit square with y up, and the paddle slides along its floor. Lengths are in box
+widths, and times in frames. A *state* is five numbers: the ball's x, y, vx and vy, and the paddle's
+x. A ball's mass sets its colour, its speed (heavier is slower), and its *english*: the sideways
+push that it gets from a moving paddle. The chapter "The ball's world" explains it.
 """
 
 from __future__ import annotations
@@ -21,27 +21,27 @@ from wmlib.parameters import validated
 
 Frames = NDArray[np.uint8]
 
-# In "v2" mass sets both speed and english. In "v1" every mass is 1. In "english" masses vary, but
-# every ball has the same speed.
+# Three variants of the physics, all in use. In "v2", the usual one, mass sets both speed and
+# english. In "v1" every mass is 1. In "english" masses vary, but every ball has the same speed.
 World = Literal["v1", "v2", "english"]
 
 SIZE = 64  # the side of a frame, in pixels
 RADIUS = 0.08
-SPEED = 0.022  # at mass 1
+SPEED = 0.022  # of a ball of mass 1
 PADDLE_WIDTH = 0.26
 PADDLE_HEIGHT = 0.045
 PADDLE_SPEED = 0.030
 ENGLISH = 0.35  # the share of the paddle's velocity that a ball of mass 1 gains from it
 LEAST_CLIMB = 0.15  # after a contact, |vy| is at least this share of the speed
 SUBSTEPS = 4  # of the physics, in each frame
-LEFT, STAY, RIGHT = 0, 1, 2
-FOLLOW = 3  # in a plan only: it becomes whichever action moves the paddle towards the ball
+LEFT, STAY, RIGHT = 0, 1, 2  # the actions, which move the paddle
+FOLLOW = 3  # asks `run` for whichever action moves the paddle towards the ball
 X, Y, VX, VY, PADDLE = range(5)  # the columns of a state
 POSITION = slice(0, 2)  # the columns X and Y
 VELOCITY = slice(2, 4)  # the columns VX and VY
 
 MASSES = (0.5, 2.0)  # the range that training draws from
-BAND = (0.85, 1.2)  # the masses that training holds out
+BAND = (0.85, 1.2)  # the "band": a range of masses that training leaves out, to test on
 PAINTABLE = (0.42, 2.6)  # beyond these masses, a channel of the colour would leave 0-255
 LIGHT = (250, 220, 80)  # yellow, at mass 0.5
 RED = (235, 90, 70)  # at mass 1
@@ -178,6 +178,7 @@ def _span(centre: float, reach: float) -> tuple[int, int]:
 
 @inlined
 def _paddle_coverage(row: int, column: int, centre: float) -> float:
+    """The share of a pixel that the paddle covers, if the paddle's x is `centre`."""
     half_height = PADDLE_HEIGHT * SIZE / 2
     across = _coverage(PADDLE_WIDTH * SIZE / 2 - abs(column + 0.5 - centre))
     return across * _coverage(half_height - abs(SIZE - row - 0.5 - half_height))
@@ -185,7 +186,7 @@ def _paddle_coverage(row: int, column: int, centre: float) -> float:
 
 @inlined
 def _paint(pixels: Frames, pixel: int, paddle: float, ball: float, ball_colour: Frames) -> None:
-    """Blend the paddle over the background, and the ball over both, by their coverages."""
+    """Colour one pixel of a flattened frame. `paddle` and `ball` are the shares that they cover."""
     for c in range(3):
         under = BACKGROUND[c] + paddle * (PADDLE_COLOUR[c] - BACKGROUND[c])
         pixels[3 * pixel + c] = np.uint8(np.rint(under + ball * (ball_colour[c] - under)))

@@ -1,7 +1,11 @@
-"""Random episodes of the ball in its box, and the training and test sets that are made of them.
+"""Random episodes of a ball in a box with a paddle, and the training and test sets made of them.
 
-An episode keeps its true states, and its frames are drawn only when they are asked for. In shapes,
-E counts episodes and T the steps of each. The chapter "The ball's world" explains the data.
+A ball's colour shows its mass, and a heavier ball is slower. Training leaves out a *band* of masses
+in the middle of the range, so that a model can be tested on colours that it has not seen. An
+*episode* keeps its true states, and its frames, which together are its *film*, are drawn only when
+they are asked for. The *published* sets are those of the study that the book reproduces.
+
+In shapes, E counts episodes and T the steps of each. See the chapter "The ball's world".
 """
 
 from __future__ import annotations
@@ -28,8 +32,9 @@ Scale = Annotated[float, Field(gt=0, le=100)]
 MOST_STATES = 20_000_000  # 0.8 GB
 MOST_FRAMES = 250_000  # 3 GB
 EPISODES = 450  # in the published training set
+CLEARANCE = 0.05  # the least gap between a ball and the paddle at the start, in box widths
 MEAN_HOLD = 8  # the mean number of steps for which a policy holds an action
-WARM_UP_START = 20  # in every test, the first frame that a model is shown
+WARM_UP_START = 20  # in every test, the first of the true frames that a model is shown
 
 
 @dataclass(frozen=True)
@@ -43,14 +48,14 @@ class Footage:
     def windows(
         self, rng: np.random.Generator, count: int, steps: int
     ) -> tuple[Integers, Integers]:
-        """Random runs of frames, as their episodes (count, 1) and times (count, steps + 1)."""
+        """Random stretches of film, as their episodes (count, 1) and times (count, steps + 1)."""
         episodes, length = self.actions.shape
         first = rng.integers(length - steps + 1, size=(count, 1))
         return rng.integers(episodes, size=(count, 1)), first + np.arange(steps + 1)
 
     def sample(self, rng: np.random.Generator, count: int) -> Frames:
         """Random frames, (count, 64, 64, 3)."""
-        episodes, times = self.windows(rng, count, 0)
+        episodes, times = self.windows(rng, count, steps=0)
         return self.frames(episodes[:, 0], times[:, 0])
 
     def films(self) -> Iterator[Frames]:
@@ -189,9 +194,12 @@ class Episodes:
             raise InputError(f"The window must lie within the {length} steps")
         rows = np.arange(len(self))[:, None]
         times = first.astype(int).reshape(-1, 1) + np.arange(steps + 1)
-        moves = rows, times[:, :-1]  # no action follows the last frame
+        step_times = times[:, :-1]  # no action follows the last frame
         return Episodes(
-            self.states[rows, times], self.actions[moves], self.contacts[moves], self.mass
+            self.states[rows, times],
+            self.actions[rows, step_times],
+            self.contacts[rows, step_times],
+            self.mass,
         )
 
     def repainted(self, mass: ArrayLike) -> Episodes:
@@ -242,7 +250,7 @@ def render(states: ArrayLike, mass: ArrayLike) -> Frames:
         raise InputError(f"states must have the shape (..., 5) (got {states.shape})")
     if states.size // 5 > MOST_FRAMES:
         raise InputError(f"At most {MOST_FRAMES:,} frames are drawn at once: ask for a slice.")
-    if not np.all(np.abs(states) <= 2):
+    if not np.all(np.abs(states) <= 2):  # far outside the box, and so probably in pixels
         raise InputError("states must be finite and measured in box widths")
     colours = box.colour(mass)
     try:
@@ -335,7 +343,7 @@ def draw_starts(rng: np.random.Generator, speed: Floats) -> Floats:
     """Random first states (E, 5) for balls of the given speeds (E,), clear of the paddle."""
     count = len(speed)
     x = rng.uniform(box.RADIUS, 1 - box.RADIUS, count)
-    y = rng.uniform(box.PADDLE_HEIGHT + 0.05 + box.RADIUS, 1 - box.RADIUS, count)
+    y = rng.uniform(box.PADDLE_HEIGHT + CLEARANCE + box.RADIUS, 1 - box.RADIUS, count)
     # A heading in any quadrant, with at least a quarter of the speed along each axis.
     angle = rng.uniform(np.arcsin(0.25), np.arccos(0.25), count)
     angle += np.pi / 2 * rng.integers(4, size=count)
@@ -436,7 +444,7 @@ def fresh(
     Episodes
         Episodes of 240 steps.
     """
-    steps = WARM_UP_START + 220
+    steps = WARM_UP_START + 220  # room for the frames that a test shows, and then 200 predicted
     stream = "test, whole range" if without is None else "test"
     return simulate(
         episodes, steps, world=world, masses=masses, without=without, seed=seed, stream=stream

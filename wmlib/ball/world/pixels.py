@@ -1,7 +1,8 @@
-"""Reading a frame, true or predicted: where its ball and paddle are, and what mass the ball looks.
+"""Reading a frame, true or predicted: where its ball and paddle are, and the ball's mass.
 
-These need no training. Every ball is bright in the red channel, and nothing else in a frame is.
-Positions are in box widths, with y up.
+A frame is a 64 x 64 RGB picture of a ball above a blue paddle, and the ball runs from yellow when
+light to purple when heavy. These readings need no training, since every ball is bright in the red
+channel, and nothing else is. Positions are in box widths, with y up. In shapes, N counts frames.
 """
 
 from __future__ import annotations
@@ -40,6 +41,7 @@ def centroid(frames: ArrayLike) -> Floats:
 
 @kernel
 def _centroids(frames: Frames) -> Floats:
+    """The balls' x and y, (N, 2), in frames (N, 64, 64 x 3) whose rows are flattened."""
     centres = np.full((len(frames), 2), np.nan)
     for n in range(len(frames)):
         total = across = down = 0
@@ -87,15 +89,19 @@ def _around(position: Floats) -> np.ndarray:
 
 
 def _nearest_mass(frames: Frames, centres: Floats) -> Floats:
+    """The mass (N,) whose colour is nearest to the mean of the 5 x 5 pixels round each centre."""
     x, y = centres.T
     each_frame = np.arange(len(frames))[:, None, None]
-    patches = frames[each_frame, _around(1 - y)[:, :, None], _around(x)[:, None]]  # (N, 5, 5, 3)
+    rows = _around(1 - y)[:, :, None]
+    columns = _around(x)[:, None]
+    patches = frames[each_frame, rows, columns]  # (N, 5, 5, 3)
     seen = patches.mean(axis=(1, 2), dtype=np.float32)
     masses = np.geomspace(*box.PAINTABLE, 1000)
     colours = box.colour(masses).astype(np.float32)
     # Minus the squared distance to each colour, up to a constant for each frame.
     closeness = 2 * seen @ colours.T - (colours**2).sum(axis=1)
-    # Neighbouring masses round to the same colour, so take the mean of those that tie.
+    # Neighbouring masses round to the same colour, so take the mean of those that tie. The 0.1
+    # allows for float32's rounding.
     nearest = closeness >= closeness.max(axis=1, keepdims=True) - 0.1
     return np.where(np.isnan(x), np.nan, nearest @ masses / nearest.sum(axis=1))
 
@@ -105,6 +111,7 @@ def paddle(frames: Frames) -> Floats:
     bottom_row = frames[..., -1, :, :].astype(float) - box.BACKGROUND
     red = bottom_row[..., 0]
     blue = bottom_row[..., 2]
-    # A purple ball is blue too, but it has nearly as much red. With no paddle, the result is 0.5.
+    # A purple ball is blue too, but it has nearly as much red. Blue of 12 or less is taken for
+    # noise. The 1e-9 makes the result 0.5 if there is no paddle.
     weights = np.where((blue > 2 * red) & (blue > 12), blue, 0) + 1e-9
     return weights @ (np.arange(SIZE) + 0.5) / SIZE / weights.sum(axis=-1)

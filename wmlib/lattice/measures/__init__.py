@@ -1,7 +1,9 @@
-"""What is measured on frames and on runs. See the chapter "Scenarios, measures and readings".
+"""What is measured on the gas's frames and on models' runs.
 
-A frame is an array (..., h, w) of particle counts, one for each block of sites. A `Run` is a
-model's video of a scene, which `Study.run` returns.
+A *frame* is an array (..., h, w) of *counts*: the number of particles in each *block*, a square of
+the gas's grid sites. A *scene* is a batch of starts of the true gas, and a `Run` is the video that
+a model predicts for it. `Study.model` and `Study.scene` explain the models' labels, such as V1, and
+the scenes: a hole, a slit in a wall, a word. See the chapter "Scenarios, measures and readings".
 """
 
 from __future__ import annotations
@@ -17,7 +19,14 @@ from wmlib.errors import InputError, expect
 from wmlib.lattice.models.runner import Run, unroll
 from wmlib.lattice.models.world import Microstate, World, particles
 from wmlib.lattice.scenarios import word_box
-from wmlib.lattice.world.arrays import MAX_BLOCK, Frames, as_counts, as_frames, check_size
+from wmlib.lattice.world.arrays import (
+    MAX_BLOCK,
+    Frames,
+    as_counts,
+    as_frames,
+    capacity_of,
+    check_size,
+)
 from wmlib.lattice.world.camera import STEPS_PER_FRAME, render
 from wmlib.lattice.world.font import LETTER_PITCH, LETTER_WIDTH, lettering
 from wmlib.lattice.world.gas import evolve, reverse
@@ -206,7 +215,7 @@ def whole_counts(frames: ArrayLike, block: int = 4) -> Integers:
     """
     array = as_frames("frames", frames)
     rounded = np.rint(array) if array.dtype.kind == "f" else array.astype(np.int64)
-    capacity = 4 * whole("block", block, 1, MAX_BLOCK) ** 2
+    capacity = capacity_of(whole("block", block, 1, MAX_BLOCK))
     return rounded.clip(0, capacity).astype(np.int64, copy=False)
 
 
@@ -233,7 +242,7 @@ def histogram(frames: ArrayLike, block: int = 4) -> Floats:
     counts = as_counts("frames", array, block).ravel()
     if not len(counts):
         raise InputError("A histogram needs at least one frame.")
-    return np.bincount(counts, minlength=4 * block * block + 1) / len(counts)
+    return np.bincount(counts, minlength=capacity_of(block) + 1) / len(counts)
 
 
 @validated
@@ -251,6 +260,7 @@ def histogram_distance(run: Run) -> float:
         The total variation distance: 0 for equal histograms, and 1 if they do not overlap.
     """
     block = run.scene.settings.block
+    # Frames 0 and 1 are left out, since most models are given them.
     predicted = histogram(whole_counts(run.frames[:, 2:], block), block)
     true = histogram(run.scene.truth[:, 2:], block)
     return float(np.abs(predicted - true).sum() / 2)
@@ -333,7 +343,7 @@ def legibility(run: Run, text: str | None = None) -> Correlation:
 
 
 def follows_on(run: Run) -> Booleans:
-    """Whether recall is simply playing one training video on.
+    """Whether recall, the model that copies whole frames, is simply playing one video on.
 
     Parameters
     ----------
@@ -350,7 +360,7 @@ def follows_on(run: Run) -> Booleans:
 
 
 def distinct_videos(video: Integers) -> Integers:
-    """How many different training videos each of the mosaic's frames draws on.
+    """How many training videos each frame draws on, for the mosaic, which copies single blocks.
 
     Parameters
     ----------
@@ -386,6 +396,7 @@ def wrong_bits(model: World, scene: Scene) -> Integers:
         The number of wrong bits, (runs, frames).
     """
     rng = scene.settings.stream("wrong bits")
+    # Each gives a state and its notes for every frame. `World` is the true gas.
     pairs = zip(unroll(model, scene, rng), unroll(World(), scene, rng), strict=True)
     wrong = [particles(predicted.bits ^ true.bits) for (predicted, _), (true, _) in pairs]
     return np.stack(wrong, axis=1)
@@ -408,7 +419,8 @@ def run_back(run: Run) -> Frames:
         raise InputError("The run's last state must be of type Microstate, as W's and W′'s are.")
     settings = run.scene.settings
     steps = STEPS_PER_FRAME * (settings.frames - 1)
-    return render(reverse(evolve(reverse(run.last.bits), steps, run.scene.walls)), settings.block)
+    retraced = evolve(reverse(run.last.bits), steps, run.scene.walls)
+    return render(reverse(retraced), settings.block)
 
 
 def cost_per_frame(run: Run) -> float:
@@ -443,6 +455,7 @@ def dense_room(first: Frames, walls: Booleans) -> Booleans:
         (h, w), true for the blocks on the dense side.
     """
     walls_are_vertical = walls.sum(axis=0).max() > walls.sum(axis=1).max()
+    # The mean count across the room: it is dense where that is in the upper half of its range.
     profile = first.mean(axis=0 if walls_are_vertical else 1, keepdims=True)
     return (profile > (profile.max() + profile.min()) / 2) & ~walls
 

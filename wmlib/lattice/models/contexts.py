@@ -1,9 +1,11 @@
-"""How the mosaic describes a block's surroundings, and finds training examples that match.
+"""How the mosaic (`mosaic.py`) describes a pixel's surroundings, and finds training pixels alike.
 
-Counts are first coarsened into eight *levels*. A *context* is the levels of some blocks near the
-one to be predicted, packed as base-8 digits into one integer, its *key*. There are four kinds, and
-the mosaic uses the most specific one that it has seen in training. The examples that share a key
-are a *group*.
+A pixel of the gas's video is a square *block* of grid sites, and its value is its *count* of
+particles. An *example* is one block of one training frame. Counts are first rounded to eight
+*levels*. A block's *context* is the levels of some blocks near it, written as the base-8 digits of
+one integer, its *key*. There are four *kinds* of context, which look at fewer and fewer blocks.
+
+The examples that share a key are a *group*. In shapes, B counts frames of h x w blocks.
 """
 
 import numpy as np
@@ -11,20 +13,24 @@ from numpy.typing import NDArray
 
 from wmlib.arrays import Array, Floats, Integers
 from wmlib.compiled import kernel
-from wmlib.lattice.world.arrays import Frames
+from wmlib.lattice.world.arrays import Frames, capacity_of
 from wmlib.lattice.world.kernels import Bytes
 
 Keys = NDArray[np.uint32]
 
-THRESHOLDS = np.array([1, 3, 6, 10, 16, 25, 36])  # for blocks of 4 x 4 sites
+LEVELS = 8
+THRESHOLDS = np.array([1, 3, 6, 10, 16, 25, 36])  # where levels 1 to 7 begin, for 4 x 4 sites
 DIRECTORY_BITS = 18  # a key's leading bits, which narrow the search for it
 FEW_KEYS = 256  # below this, a counting sort is faster
 
 
 def level_table(block: int) -> Bytes:
-    """Each count's level: how many thresholds it reaches. Thresholds scale with a block's area."""
-    thresholds = np.unique(np.ceil(THRESHOLDS * block**2 / 16))
-    counts = np.arange(4 * block * block + 1)
+    """The level of each possible count, for blocks whose side is `block` sites.
+
+    A count's level is how many thresholds it reaches. They scale with the block's area.
+    """
+    thresholds = np.unique(np.ceil(THRESHOLDS * block**2 / 4**2))
+    counts = np.arange(capacity_of(block) + 1)
     return np.searchsorted(thresholds, counts, side="right").astype(np.uint8)
 
 
@@ -32,7 +38,7 @@ def level_table(block: int) -> Bytes:
 def _patch_digits(frames: Frames, values: Keys, base: int) -> Keys:
     """For each block, `values[count]` of the 3 x 3 blocks around it, as the digits of one number.
 
-    In base 1, that number is their sum.
+    `frames` and the result are (B, h, w). In base 1, that number is the sum of the nine values.
     """
     _, rows, columns = frames.shape
     out = np.empty(frames.shape, np.uint32)
@@ -59,11 +65,12 @@ def _append_level(keys: Keys, levels: Bytes, counts: Array) -> Keys:
     flat = keys.reshape(-1)
     more = counts.ravel()
     for i in range(len(flat)):
-        flat[i] = flat[i] * 8 + levels[more[i]]
+        flat[i] = flat[i] * LEVELS + levels[more[i]]
     return keys
 
 
-# The four contexts. From the last two frames (B, h, w), each gives one key for each block.
+# The four kinds of context. Each takes the last two frames, (B, h, w), and the table of levels, and
+# gives a key for each block. Only the first reads `before`, but all are called in the same way.
 
 
 def patch_and_past(before: Frames, now: Frames, levels: Bytes) -> Keys:
@@ -73,12 +80,12 @@ def patch_and_past(before: Frames, now: Frames, levels: Bytes) -> Keys:
 
 def patch(before: Frames, now: Frames, levels: Bytes) -> Keys:
     """The levels of the 3 x 3 patch."""
-    return _patch_digits(now, levels.astype(np.uint32), 8)
+    return _patch_digits(now, levels.astype(np.uint32), base=LEVELS)
 
 
 def centre_and_surround(before: Frames, now: Frames, levels: Bytes) -> Keys:
     """The block's level, and the level of its eight neighbours' mean count."""
-    sums = _patch_digits(now, np.arange(len(levels), dtype=np.uint32), 1)
+    sums = _patch_digits(now, np.arange(len(levels), dtype=np.uint32), base=1)
     mean = (sums - now) // 8  # flooring it crosses no whole threshold
     return _append_level(centre(before, now, levels), levels, mean)
 
@@ -121,7 +128,7 @@ def _groups_of_sorted(pairs: NDArray[np.uint64], examples: Keys) -> tuple[Keys, 
 
 @kernel
 def _groups_by_counting(keys: Keys, examples: Keys) -> tuple[Keys, Keys]:
-    """The same by a counting sort, which is several times faster when the keys are few."""
+    """As `_groups_of_sorted`, from unsorted keys. A counting sort is faster when they are few."""
     counts = np.bincount(keys)
     ends = np.cumsum(counts)
     free = ends - counts  # for each key, the next place in `examples` to fill
@@ -134,7 +141,10 @@ def _groups_by_counting(keys: Keys, examples: Keys) -> tuple[Keys, Keys]:
 
 @kernel
 def _find(keys: Keys, directory: Integers, shift: int, wanted: Keys) -> Integers:
-    """The position of each wanted key in the sorted `keys`, or -1 if it is absent."""
+    """The position of each wanted key in the sorted `keys`, or -1 if it is absent.
+
+    The keys for which `key >> shift` is b begin at `directory[b]`, so only those are searched.
+    """
     groups = np.empty(len(wanted), np.int64)
     for i in range(len(wanted)):
         bucket = np.minimum(np.int64(wanted[i]) >> shift, len(directory) - 2)
@@ -150,7 +160,7 @@ def _find(keys: Keys, directory: Integers, shift: int, wanted: Keys) -> Integers
 
 @kernel
 def _crowds(examples: Keys, starts: Keys, outcomes: Array, groups: Integers, drawn: Array) -> Keys:
-    """For each i, how many examples of the group `groups[i]` have the outcome `drawn[i]`."""
+    """For each i, how many examples of the group `groups[i]` have the count `drawn[i]`."""
     # Link the i that name the same group into a list, so that each group is tallied only once.
     head = np.full(len(starts), -1, np.int32)
     following = np.empty(len(groups), np.int32)
@@ -205,5 +215,8 @@ class ContextIndex:
         return self.starts[groups + 1] - self.starts[groups]
 
     def crowds(self, groups: Integers, drawn: Array, outcomes: Array) -> Keys:
-        """How many examples in each group have the `drawn` count. `outcomes` has every count."""
+        """How many examples in each group have the count that was `drawn` from it.
+
+        `outcomes` holds the count of every example.
+        """
         return _crowds(self.examples, self.starts, outcomes, groups, drawn)

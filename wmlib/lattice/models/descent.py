@@ -1,6 +1,8 @@
-"""The "descent rule": the gas's law, learned from particles by gradient descent.
+"""The "descent rule": the gas's law, learned from its particles by gradient descent.
 
-A small network maps the 16 bits of a site's four neighbours to the site's own next four bits. The
+Each *site* of the gas's grid has four bits, one for a particle moving in each direction, and one
+*micro-step* of the law updates every site from its four neighbours. A small network learns to map
+the neighbours' 16 bits, which as one number are an *entry*, to the site's own next four bits. The
 model of `rule.py` learns the same map by writing down what it sees. See the chapter "Rivals".
 """
 
@@ -57,10 +59,12 @@ class DescentRule(TableRule, TrainedModel[Microstate]):
         self.module.register_load_state_dict_post_hook(lambda *_: self._tabulate())
 
     def _logits(self, entries: Tensor) -> Tensor:
-        return self.module(2 * _bits(entries, 16) - 1)
+        """The logits (N, 4) of a site's next bits, from entries (N,)."""
+        return self.module(2 * _bits(entries, 16) - 1)  # each input is -1 or 1
 
     @torch.no_grad()
     def _tabulate(self) -> None:
+        """Write the network's answer to every entry in the table, as a number of four bits."""
         answers = self._logits(torch.arange(ENTRIES)) > 0
         self.table = np.packbits(answers.numpy(), axis=1, bitorder="little")[:, 0]
 
@@ -74,18 +78,21 @@ class DescentRule(TableRule, TrainedModel[Microstate]):
         before = []
         after = []
         for _ in range(steps):
-            sites = rng.integers(states.size // 4, size=sites_per_step)
-            before.append(neighbourhoods(site_codes(states)).take(sites).astype(np.int32))
+            sites = rng.integers(states.size // 4, size=sites_per_step)  # a site has four bits
+            every_entry = neighbourhoods(site_codes(states))
+            before.append(every_entry.take(sites).astype(np.int32))
             states = evolve(states, 1)
             after.append(site_codes(states).take(sites))
         entries = torch.from_numpy(np.concatenate(before))
         outcomes = torch.from_numpy(np.concatenate(after))
-        batches = cycle(torch.from_numpy(rng.permutation(len(entries))).split(recipe.batch))
+        shuffled = torch.from_numpy(rng.permutation(len(entries)))
+        batches = cycle(shuffled.split(recipe.batch))
 
-        def loss(*_: object) -> Tensor:
+        def loss(*_: object) -> Tensor:  # it needs neither the step's generator nor its progress
             batch = next(batches)
             logits = self._logits(entries[batch])
             return functional.binary_cross_entropy_with_logits(logits, _bits(outcomes[batch], 4))
 
-        Stage("rule", recipe, decaying_rate(recipe.rate, recipe.updates)).fit(self.module, loss)
+        stage = Stage("rule", recipe, decaying_rate(recipe.rate, recipe.updates))
+        stage.fit(self.module, loss)
         self._tabulate()

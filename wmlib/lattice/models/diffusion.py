@@ -1,8 +1,11 @@
-"""The "diffusion network", which samples each next frame by flow matching.
+"""The "diffusion network", which samples each next frame of the gas's video by flow matching.
 
-A noisy frame at `time` is `time` x the frame + (1 - `time`) x Gaussian noise. The network learns to
-guess the frame from that and from the frames before it. A sample starts as pure noise, at time 0,
-and moves towards the network's guess in small steps. See the chapter "A diffusion network".
+A frame is h x w *blocks*, or pixels, each holding a *count* of particles. A noisy frame at `time`
+is `time` x the frame + (1 - `time`) x Gaussian noise, so this time is not the video's. The network
+learns to guess the frame from that and from the frames before it. A sample starts as pure noise, at
+time 0, and moves towards the network's guess in small steps. See the chapter "A diffusion network".
+
+In shapes, B counts videos, T their frames, and K the true frames that are shown.
 """
 
 from __future__ import annotations
@@ -34,6 +37,7 @@ from wmlib.training import Seeded, Stage, decaying_rate
 TYPICAL = 8.0
 SPREAD = 8.0
 NOISE = 4.0  # the standard deviation, in particles, of the noise that a sample starts from
+TYPICAL_CHANGE = 4  # of a count, from one frame to the next
 FEATURES = 8  # channels in the small network that runs at each sampling step
 
 Few = Annotated[Whole, Field(ge=1, le=64)]
@@ -44,11 +48,11 @@ class DiffusionRecipe(Recipe):
     """The settings of the diffusion network. The defaults were chosen on validation videos."""
 
     architecture: str = "diffusion"
-    context: Few = 20  # the past frames that it reads
+    context: Few = 20  # how many past frames it reads
     width: Size = 32
     # One for each 3 x 3 convolution, or 0 for a 1 x 1. It sees as many blocks away as their sum.
     dilations: tuple[Dilation, ...] = (1, 2, 1, 1)
-    places: Size = 1  # give the frame's side instead, for a learned embedding of each position
+    places: Size = 1  # the side of a learned embedding of position: 1 for none, or the frame's
     turned: bool = True  # train on rotated and mirrored copies of the videos too
     sampling_steps: Few = 12
     optimiser: Optimisers = "muon"
@@ -81,7 +85,7 @@ class Denoiser(nn.Module):
         self.look = nn.Conv2d(1, FEATURES, 3)
         self.correct = nn.Conv2d(FEATURES, 1, 1)
         self.clock = nn.Linear(1, FEATURES)
-        with torch.no_grad():
+        with torch.no_grad():  # each residual branch starts small
             for layer in (*self.layers, self.correct):
                 layer.weight.mul_(0.3)
 
@@ -96,13 +100,14 @@ class Denoiser(nn.Module):
         Returns
         -------
         Tensor
-            (B, 2 + FEATURES, h, w): for each block a mean and a spread, both still unscaled, and
-            some features.
+            (B, 2 + FEATURES, h, w): for each block a mean and a standard deviation, both still
+            unscaled, and some features.
         """
-        known = (past[:, :, :1, :1] >= 0).float()
+        known = (past[:, :, :1, :1] >= 0).float()  # one block tells if a whole frame is padding
         share_known = known.mean(dim=1, keepdim=True).expand_as(past[:, :1])
-        changes = past.diff(dim=1) * known[:, :-1] / 4
-        x = torch.cat([changes, (past[:, -1:] - TYPICAL) / SPREAD, 2 * share_known - 1], dim=1)
+        changes = past.diff(dim=1) * known[:, :-1] / TYPICAL_CHANGE
+        latest = (past[:, -1:] - TYPICAL) / SPREAD
+        x = torch.cat([changes, latest, 2 * share_known - 1], dim=1)
         x = self.read(x.contiguous(memory_format=torch.channels_last)) + self.place
         for layer, dilation in zip(self.layers, self.dilations, strict=True):
             active = functional.silu(x)
@@ -111,15 +116,18 @@ class Denoiser(nn.Module):
 
     def forward(self, summary: Tensor, noisy: Tensor, time: Tensor) -> Tensor:
         """Guess the frame (B, 1, h, w) that `noisy` was made from, at `time` from 0 to 1."""
+        # Each count's mean and standard deviation. The latter is 2.6 particles for an output of 0.
         mean = TYPICAL + SPREAD * summary[:, :1]
-        spread = 2 * functional.softplus(summary[:, 1:2] + 1)
-        noisy_spread = ((time * spread) ** 2 + ((1 - time) * NOISE) ** 2).sqrt()
-        z_score = (noisy - time * mean) / noisy_spread
-        clock = self.clock(4 * time.view(-1, 1) - 2)[..., None, None]
+        deviation = 2 * functional.softplus(summary[:, 1:2] + 1)
+        noisy_deviation = ((time * deviation) ** 2 + ((1 - time) * NOISE) ** 2).sqrt()
+        z_score = (noisy - time * mean) / noisy_deviation
+        clock = self.clock(4 * time.view(-1, 1) - 2)[..., None, None]  # its input is -2 to 2
         hidden = functional.silu(self.look(pad_periodic(z_score, 1)) + summary[:, 2:] + clock)
-        gaussian = time * spread * z_score  # exact by itself, if blocks were independent Gaussians
+        # The first term alone would be exact if blocks were independent Gaussians. The second
+        # corrects it, with a weight that is 0 at times 0 and 1, and 1 half way.
+        gaussian = time * deviation * z_score
         learned = 4 * time * (1 - time) * self.correct(hidden)
-        return mean + spread / noisy_spread * (gaussian + learned)
+        return mean + deviation / noisy_deviation * (gaussian + learned)
 
 
 class Diffusion(TrainedModel[Tensor]):
@@ -156,6 +164,7 @@ class Diffusion(TrainedModel[Tensor]):
             if recipe.turned:
                 clips = augmented(clips, rng)
             frame = clips[:, -1:]
+            # Squaring favours early times, when the frame is mostly noise.
             time = stage.tensor(rng.random((recipe.batch, 1, 1, 1), np.float32) ** 2)
             noisy = time * frame + (1 - time) * NOISE * stage.noise(rng, *frame.shape)
             guess = self.module(self.module.summary(clips[:, :-1]), noisy, time)
@@ -183,7 +192,7 @@ class Diffusion(TrainedModel[Tensor]):
         return self.watch(scene.truth[:, : self.given])
 
     def _sample(self, past: Tensor, noisy: Tensor) -> Tensor:
-        """Euler steps along the flow, from noise to a frame."""
+        """The frame (B, 1, h, w) after `past`, by Euler steps along the flow from pure noise."""
         summary = self.module.summary(past)
         steps = self.recipe.sampling_steps
         for step in range(steps):

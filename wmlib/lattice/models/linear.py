@@ -1,7 +1,8 @@
-"""The "linear map": a baseline that treats the gas as a sum of independent waves.
+"""The "linear map": a baseline that treats a video of the gas as a sum of independent waves.
 
-Each frame is split into its Fourier modes, and least squares predicts each mode from its own past.
-See the chapter "Rivals".
+A frame is h x w *blocks*, or pixels, each holding a count of particles. Each frame is split into
+its Fourier modes, and least squares predicts each mode from its own past. See the chapter "Rivals".
+`runner.Model` explains the methods `start`, `step`, `edit` and `picture`.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from wmlib.lattice.world.arrays import Bits, Frames
 from wmlib.lattice.world.scene import Scene
 
 RIDGE = 1e-6  # only enough to settle what the data leave open, such as the constant total
-BLOCKS_AT_ONCE = 2**21
+BLOCKS_AT_ONCE = 2**21  # that are transformed together, which bounds the memory
 
 History = tuple[Frames, tuple[Array, ...]]  # the current frames, and the earlier ones' modes
 
@@ -57,10 +58,11 @@ class Linear(Model[History]):
             modes = _modes(chunk).transpose(2, 1, 0)  # (modes, frames, videos)
             parts = np.concatenate([modes.real, modes.imag], axis=2)
             gram = gram + parts @ parts.transpose(0, 2, 1)
-        ridge = RIDGE * (gram[:, :1, :1] + 1)
+        ridge = RIDGE * (gram[:, :1, :1] + 1)  # the 1 is for a mode that is always zero
         self.weights = {}  # t -> (t, modes), from the frames before t to the change at t
         for t in range(2, self.shape[0]):
             covariance = gram[:, :t, :t] + ridge * np.eye(t)
+            # The inner product of each earlier frame with the change from frame t - 1 to frame t.
             with_change = gram[:, :t, [t]] - gram[:, :t, [t - 1]]
             self.weights[t] = np.linalg.solve(covariance, with_change)[..., 0].T
 
@@ -75,7 +77,7 @@ class Linear(Model[History]):
     def step(self, state: History, rng: np.random.Generator) -> tuple[History, Notes]:
         frames, past = state
         past = (*past, _modes(frames))
-        change = sum(map(np.multiply, self.weights[len(past)], past))
+        change = sum(map(np.multiply, self.weights[len(past)], past))  # (runs, modes)
         runs, rows, columns = frames.shape
         frames = frames + fft.irfft2(np.reshape(change, (runs, rows, -1)), (rows, columns))
         return (frames, past), {}

@@ -1,8 +1,13 @@
-"""V2, the mosaic: a model that copies each block of a frame from a different training example.
+"""The mosaic: a model that predicts a video of a gas by copying each pixel from a training video.
 
-An *example* is one block of one training frame. Its *context* describes the blocks around it in
-the frames before: see `contexts.py`. To predict a block, the mosaic draws an example that has the
-same context, and copies its count.
+The gas's particles sit on a grid of *sites*. A pixel is one square *block* of sites, and its value
+is its *count*, the number of particles in it. An *example* is one block of one training frame, and
+its *context* is a coarse description of the counts around it in the two frames before (see
+`contexts.py`). To predict a block, the mosaic draws an example with the same context, and copies
+its count.
+
+The book labels this model V2, for "video model 2", and V2b when it is fitted to videos played
+backward. In shapes, h and w are a frame's rows and columns of blocks.
 """
 
 from __future__ import annotations
@@ -19,6 +24,9 @@ from wmlib.lattice.models.runner import Notes, Run
 from wmlib.lattice.models.video import Pair, TwoFrameModel
 from wmlib.threads import in_parallel
 
+FIRST_EXAMPLE_FRAME = 2  # an example needs two frames before it
+INDEXING_WORK = 32  # indexing one example takes about as long as touching this many bytes
+
 
 @dataclass(frozen=True)
 class Attribution:
@@ -27,14 +35,14 @@ class Attribution:
     Attributes
     ----------
     video, frame, row, column : array of int
-        The place in the training set whose count was copied.
+        The example whose count was copied.
     context : array of int
-        Which kind of context found a match, from 0 for the most specific to 3.
+        The kind of context that found a match, from 0 for the most specific to 3 for the least.
     peers : array of int
-        How many training examples had that context.
+        How many examples have the block's context. One of them was drawn.
     crowd : array of int
-        How many of those had the copied count too, the drawn one included. Any of them would have
-        given the same picture.
+        How many of those peers also have the copied count, the drawn one included. Any of them
+        would have given the same picture.
     """
 
     video: Integers
@@ -52,8 +60,10 @@ class Attribution:
 class Mosaic(TwoFrameModel):
     """V2: copies each block's next count from a random training example with like surroundings.
 
-    Its runs note, for each block, the kind of `context` that found a match, the `group` of
-    examples that share it, and the `example` drawn. Their `cost` counts the contexts looked up.
+    It tries four kinds of context, from the most specific to the least, and uses the first that
+    some example has. The `notes` of a run hold three numbers for each block: `context` is that
+    kind, `group` identifies the examples that matched, and `example` is the one that was drawn.
+    The note `cost` is the number of contexts that were looked up for each frame.
 
     Parameters
     ----------
@@ -67,48 +77,58 @@ class Mosaic(TwoFrameModel):
 
     def __init__(self, videos: ArrayLike, block: int = 4) -> None:
         super().__init__(videos, block)
+        # A context rounds each count to one of eight levels, which is `levels[count]`.
         self.levels = level_table(self.block)
-        self.outcomes = np.ascontiguousarray(self.videos[:, 2:])  # one for each example
+        # Each example's count, (videos, frames - 2, h, w). Its flat position there is its number.
+        self.outcomes = np.ascontiguousarray(self.videos[:, FIRST_EXAMPLE_FRAME:])
         self._indexes: dict[int, ContextIndex] = {}
-        # Every run needs the first two indexes. The others wait until a block falls back to them.
-        in_parallel(self._build_indexes, 2, 32 * self.outcomes.size)
+        # Every run needs the first two kinds. The others wait until a block falls back to them.
+        in_parallel(self._build_indexes, count=2, work=INDEXING_WORK * self.outcomes.size)
 
     def _build_indexes(self, kinds: slice) -> None:
+        """Group the examples by their context, for each of these kinds of context."""
         for kind in range(kinds.start, kinds.stop):
-            self.index(kind)
+            keys = np.empty(self.outcomes.shape, np.uint32)  # each context as one integer
+            for i, video in enumerate(self.videos):
+                keys[i] = CONTEXTS[kind](before=video[:-2], now=video[1:-1], levels=self.levels)
+            self._indexes[kind] = ContextIndex(keys.ravel())
 
     def index(self, kind: int) -> ContextIndex:
-        # The training examples, grouped by their context of one kind. It is built once.
+        # The examples, grouped by one kind of context. The first call for a kind may build it.
         if kind not in self._indexes:
-            keys = np.empty(self.outcomes.shape, np.uint32)
-            for i, video in enumerate(self.videos):
-                keys[i] = CONTEXTS[kind](video[:-2], video[1:-1], self.levels)
-            self._indexes[kind] = ContextIndex(keys.ravel())
+            self._build_indexes(slice(kind, kind + 1))
         return self._indexes[kind]
 
     def step(self, state: Pair, rng: np.random.Generator) -> tuple[Pair, Notes]:
+        # The state is each run's last two frames, each (runs, h, w). See `Model.step`.
         previous, current = state
-        uniforms = rng.random(current.size)  # one for each block, whichever context matches
-        context = np.empty(current.shape, np.uint8)
-        group, example = np.empty((2, *current.shape), np.uint32)
+        # These five are flat, with an entry for each block of each run.
+        uniforms = rng.random(current.size)  # a block's own, whichever kind of context matches
+        kinds = np.empty(current.size, np.uint8)
+        groups = np.empty(current.size, np.uint32)
+        examples = np.empty(current.size, np.uint32)
         unmatched = np.arange(current.size)
-        for kind, keys_of in enumerate(CONTEXTS):
+        for kind, context_keys in enumerate(CONTEXTS):
             index = self.index(kind)
-            groups = index.find(keys_of(previous, current, self.levels).take(unmatched))
-            seen = groups >= 0
+            keys = context_keys(previous, current, self.levels)
+            found = index.find(keys.take(unmatched))  # -1 where no example has the context
+            seen = found >= 0
             matched = unmatched[seen]
-            context.ravel()[matched] = kind
-            group.ravel()[matched] = groups[seen]
-            example.ravel()[matched] = index.draw(groups[seen], uniforms[matched])
+            kinds[matched] = kind
+            groups[matched] = found[seen]
+            examples[matched] = index.draw(found[seen], uniforms[matched])
             unmatched = unmatched[~seen]
             if not len(unmatched):
                 break
-        else:
+        if len(unmatched):
             count = current.flat[unmatched[0]]
             raise InputError(f"No training example has a block at the level of count {count}.")
-        cost = (context + 1).sum(axis=(1, 2))
-        notes = {"context": context, "group": group, "example": example, "cost": cost}
-        return (current, self.outcomes.take(example)), notes
+
+        flat_notes: Notes = {"context": kinds, "group": groups, "example": examples}
+        notes = {name: values.reshape(current.shape) for name, values in flat_notes.items()}
+        look_ups = notes["context"] + 1  # a match of kind k follows k misses
+        notes["cost"] = look_ups.sum(axis=(1, 2))
+        return (current, self.outcomes.take(notes["example"])), notes
 
     def attribute(self, run: Run) -> Attribution:
         """Trace each predicted block of a run to the training example that it was copied from.
@@ -125,17 +145,18 @@ class Mosaic(TwoFrameModel):
             matched, its number of `peers` with that context, and the `crowd` of those that also
             have its count.
         """
-        example = run.note("example")
-        context = run.note("context")
+        examples = run.note("example")
+        kinds = run.note("context")
         outcomes = self.outcomes.ravel()
-        peers, crowd = np.empty((2, *example.shape), np.uint32)
-        for kind in range(context.max() + 1):
+        peers = np.empty(examples.shape, np.uint32)
+        crowd = np.empty_like(peers)
+        for kind in range(kinds.max() + 1):
             index = self.index(kind)
-            matched = context == kind
+            matched = kinds == kind
             groups = run.notes["group"][matched]
+            copied = outcomes[examples[matched]]
             peers[matched] = index.sizes(groups)
-            crowd[matched] = index.crowds(groups, outcomes[example[matched]], outcomes)
-        place = np.unravel_index(example.ravel(), self.outcomes.shape)
-        video, frame, row, column = (values.reshape(example.shape) for values in place)
-        # The outcomes begin at each video's frame 2.
-        return Attribution(video, frame + 2, row, column, context, peers, crowd)
+            crowd[matched] = index.crowds(groups, copied, outcomes)
+        place = np.unravel_index(examples.ravel(), self.outcomes.shape)
+        video, frame, row, column = (values.reshape(examples.shape) for values in place)
+        return Attribution(video, frame + FIRST_EXAMPLE_FRAME, row, column, kinds, peers, crowd)

@@ -1,13 +1,14 @@
 """A recurrent convolutional network that learns to continue videos of the gas.
 
-Its state is the current frame and some hidden channels, and one step of its *cell* advances both by
-a frame. It has three kinds of output:
+A frame is h x w *blocks*, or pixels, each holding a *count* of particles. The network's state is
+the current frame and some hidden channels, and one step of its *cell* advances both by a frame. It
+trains on *clips*, which are runs of frames cut from the videos. It has three kinds of output:
 
 - "mean" predicts each block's expected count;
 - "sample" predicts a Gaussian for each count, and draws from it;
 - "flux" predicts the flow between neighbouring blocks, so the total amount of gas cannot change.
 
-See the chapter "Rivals".
+In shapes, B counts videos, and K the true frames that are shown. See the chapter "Rivals".
 """
 
 from __future__ import annotations
@@ -65,12 +66,12 @@ class NetworkRecipe(Recipe):
         """The untrained cell."""
         return Cell(self)
 
-    def films(self, training: Scene) -> Frames:
-        """The videos that the network learns from."""
+    def training_videos(self, training: Scene) -> Frames:
+        """The videos (B, frames, h, w) that the network learns from."""
         return training.truth
 
     def clip_times(self, length: int, frames: int, rng: np.random.Generator) -> slice:
-        """Which `length` of a video's `frames` make the next training clip."""
+        """Which `length` of a video's `frames` make the next clip. A subclass may use `rng`."""
         return slice(length)
 
     def rates(self) -> list[float]:
@@ -101,7 +102,8 @@ class Wrap(torch.autograd.Function):
 def inflow(east: Tensor, south: Tensor, openness: Tensor | None) -> Tensor:
     """Each block's net gain, from what flows out through every block's `east` and `south` faces.
 
-    `openness` runs from 0 for a wall to 1. A face's flow is scaled by that of both its blocks.
+    All are (B, 1, h, w). `openness` runs from 0 for a wall to 1 for a free block, and a face's flow
+    is scaled by that of both its blocks.
     """
     if openness is not None:
         east = east * openness * openness.roll(-1, 3)
@@ -113,6 +115,7 @@ class RecurrentCell(nn.Module):
     """Base for a cell, whose `forward` takes a frame and hidden channels and returns the next."""
 
     def add_update_layers(self, channels: int, width: int) -> None:
+        """Make the two convolutions of `update`, with `width` channels between them."""
         self.read = nn.Conv2d(channels, width, 3)
         self.write = nn.Conv2d(width, channels, 3)
         with torch.no_grad():  # start near "nothing changes", so that long rollouts are stable
@@ -130,7 +133,7 @@ class RecurrentCell(nn.Module):
         """The memory after seeing true frames (B, K, h, w)."""
 
     def error(self, frame: Tensor, true: Tensor) -> Tensor:
-        """The training loss for one predicted frame."""
+        """The training loss for one predicted frame. Both frames are (B, 1, h, w)."""
         return functional.mse_loss(frame, true) / SPREAD
 
 
@@ -158,7 +161,10 @@ class Cell(RecurrentCell):
 
 
 def standard_deviation(hidden: Tensor) -> Tensor:
-    """How uncertain a sampling network is of each count, which its first hidden channel says."""
+    """How uncertain a sampling network is of each count, in particles, (B, 1, h, w).
+
+    Its first hidden channel says so. The floor of 0.3 keeps the likelihood of a count finite.
+    """
     return 0.3 + 3 * functional.softplus(hidden[:, :1])
 
 
@@ -176,22 +182,25 @@ class Network(TrainedModel[Memory]):
 
     def fit(self, training: Scene) -> None:
         recipe = self.recipe
-        videos = recipe.in_playing_order(recipe.films(training))
+        videos = recipe.in_playing_order(recipe.training_videos(training))
         frames = videos.shape[1]
         rng = np.random.default_rng(recipe.seed)  # one stream for all the updates
 
-        def loss(_: object, progress: float) -> Tensor:
+        def loss(_: object, progress: float) -> Tensor:  # `rng` replaces the step's own generator
             # Short clips first: a long one gives no useful gradient until the waves are right.
             start, rise = recipe.rollout_ramp
             share = min(1, start + rise * progress)
             length = SHORTEST_CLIP + round(share * (frames - SHORTEST_CLIP))
             times = recipe.clip_times(length, frames, rng)
-            clips = videos[rng.integers(len(videos), size=recipe.batch), times].float()
+            chosen = rng.integers(len(videos), size=recipe.batch)
+            clips = videos[chosen, times].float()
             return self._rollout_loss(augmented(clips, rng))
 
-        Stage("network", recipe, recipe.rates()).fit(self.module, loss)
+        stage = Stage("network", recipe, recipe.rates())
+        stage.fit(self.module, loss)
 
     def _rollout_loss(self, clips: Tensor) -> Tensor:
+        """The mean loss of predicting clips (B, frames, h, w) from their first `given` frames."""
         frame, hidden = self.module.watch(clips[:, : self.given])
         losses = []
         for true in clips[:, self.given :].split(1, dim=1):
@@ -216,7 +225,7 @@ class Network(TrainedModel[Memory]):
     def step(self, state: Memory, rng: np.random.Generator) -> tuple[Memory, Notes]:
         frame, hidden = state
         chunks = map(self.module, frame.split(RUNS_AT_ONCE), hidden.split(RUNS_AT_ONCE))
-        frame, hidden = map(torch.cat, zip(*chunks, strict=True))
+        frame, hidden = map(torch.cat, zip(*chunks, strict=True))  # join the chunks again
         if self.recipe.output == "sample":
             normal = torch.from_numpy(rng.standard_normal(frame.shape, np.float32))
             frame = (frame + standard_deviation(hidden) * normal).round().clamp(0, CAPACITY)

@@ -1,7 +1,9 @@
-"""V1, recall: a nearest-neighbour model of whole frames.
+"""Recall: a nearest-neighbour model that predicts a video of the gas by copying whole frames.
 
-It finds the two consecutive training frames that are nearest to its own last two, and shows the
-frame that followed them.
+A frame is h x w *blocks*, or pixels, each holding a *count* of particles. Recall finds the pair of
+consecutive training frames that is nearest to its own last two, and shows the frame that followed
+them. The book labels it V1, for "video model 1", and V1b when it is fitted to videos played
+backward. `runner.Model` explains the method `step`.
 """
 
 from __future__ import annotations
@@ -19,7 +21,7 @@ PIECE = 1024  # this many squared differences of counts up to 256 fit an int32
 
 @kernel
 def _distance(a: Array, b: Array, limit: int) -> int:
-    """The exact squared distance, or any value above `limit` once it must exceed that."""
+    """The squared distance between two vectors, or any value above `limit` if it exceeds that."""
     total = 0
     for start in range(0, len(a), PIECE):
         left = a[start : start + PIECE]
@@ -38,8 +40,9 @@ def _distance(a: Array, b: Array, limit: int) -> int:
 def _nearest(query: Array, blocks: Array, starts: Integers, totals: Integers) -> tuple[int, int]:
     """Where the nearest pair of frames starts in `blocks`, and its distance from `query`.
 
-    `blocks` holds all the training videos, flattened. `starts` and `totals` give each pair's place
-    there and its number of particles, sorted by that number. The lowest start wins a tie.
+    `query` is a pair of frames, and `blocks` all the training videos, both flattened. `starts` and
+    `totals` give each pair's place in `blocks` and its number of particles, sorted by that number.
+    The lowest start wins a tie.
 
     Pairs are tried outward from the query's total. Two pairs of n blocks whose totals differ by g
     are at least g² / n apart, so the search can stop early and still be exact.
@@ -86,11 +89,12 @@ class Recall(TwoFrameModel):
 
     def __init__(self, videos: ArrayLike, block: int = 4) -> None:
         super().__init__(videos, block)
-        count, frames, rows, columns = self.videos.shape
+        video_count, frames, rows, columns = self.videos.shape
         totals = self.videos.sum(axis=(2, 3), dtype=np.int64)
         # The last frame has no successor, so no candidate pair ends with it.
         pair_totals = (totals[:, :-2] + totals[:, 1:-1]).ravel()
-        firsts = np.arange(count * frames).reshape(count, frames)[:, :-2].ravel()
+        frame_numbers = np.arange(video_count * frames).reshape(video_count, frames)
+        firsts = frame_numbers[:, :-2].ravel()
         order = np.argsort(pair_totals, kind="stable")
         self._totals = pair_totals[order]
         self._starts = firsts[order] * rows * columns
@@ -101,7 +105,8 @@ class Recall(TwoFrameModel):
         blocks = self.videos.ravel()
         found = [_nearest(query, blocks, self._starts, self._totals) for query in queries]
         start, distance = np.array(found).T
-        successor = start // current[0].size + 2  # counted through all the videos
+        # The number of the frame after the pair, counted through all the videos.
+        successor = start // current[0].size + 2
         video, frame = np.divmod(successor, self.videos.shape[1])
         cost = np.full(len(queries), len(self._starts) * queries.shape[1])
         notes = {"video": video, "frame": frame, "distance": distance, "cost": cost}

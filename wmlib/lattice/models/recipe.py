@@ -1,7 +1,9 @@
-"""What the gas's trained networks have in common.
+"""What the trained networks that predict the gas's videos have in common.
 
 A *recipe* holds every setting that decides a network's weights, apart from the training videos.
 Each architecture has a module of its own, with a subclass of `Recipe` and the model that it builds.
+A video is T frames of h x w *blocks*: a block is one pixel, which counts the particles on a square
+of the gas's grid sites. In shapes, B counts videos and C channels.
 """
 
 from __future__ import annotations
@@ -39,7 +41,7 @@ Built = TypeVar("Built", bound=TrainedModel[Any], covariant=True)
 
 
 class Builder(Protocol[Built]):
-    """A recipe, with the type of model that it builds."""
+    """Only for the type checker: it lets `Recipe.train` return the type that `build` does."""
 
     def build(self) -> Built: ...
 
@@ -50,8 +52,8 @@ class Recipe(OptimiserSettings):
     architecture: str
     optimiser: Optimisers = "adam"
     backward: bool = False  # train on the videos played backward
-    updates: Steps = 800
-    batch: Size = 4
+    updates: Steps = 800  # steps of the optimiser
+    batch: Size = 4  # examples in each
     rate: Amount = 6e-3  # the learning rate at its peak
     seed: Seed = 0
 

@@ -1,7 +1,9 @@
-"""V3: the gas's law as a look-up table, learned by watching the particles themselves.
+"""The gas's law as a look-up table, learned by watching the particles themselves and not a video.
 
-A site's *code* is its four bits as one number. Its next code depends only on the codes of its four
-neighbours, and those 16 bits are its *entry* in the table.
+Each *site* of the gas's grid has four bits, one for a particle moving in each direction, and its
+*code* is those bits as one number. After one *micro-step* of the law, its code depends only on the
+codes that its four neighbours had, and those 16 bits are its *entry* in the table. The book labels
+this model V3. In shapes, B counts states of H x W sites.
 """
 
 from __future__ import annotations
@@ -39,7 +41,7 @@ def site_codes(bits: Bits) -> Bytes:
 
 @kernel
 def neighbourhoods(codes: Bytes) -> Entries:
-    """The table entry for each site: the codes of its east, north, west and south neighbours."""
+    """Each site's entry, (B, H, W): the codes of its east, north, west and south neighbours."""
     batch, height, width = codes.shape
     entries = np.empty(codes.shape, np.uint16)
     row = np.empty(width + 2, np.uint8)  # one row, with periodic padding
@@ -58,6 +60,7 @@ def neighbourhoods(codes: Bytes) -> Entries:
 
 @kernel
 def _record(table: Bytes, entries: Entries, outcomes: Bytes) -> None:
+    """Write in the table the code that followed each entry."""
     for i in range(len(entries)):
         table[entries[i]] = outcomes[i]
 
@@ -68,7 +71,7 @@ class TableRule(World):
     cost_unit = "table look-ups"
 
     def __init__(self, table: Bytes) -> None:
-        self.table = table
+        self.table = table  # (65536,): the next code, for each entry
 
     def micro_step(self, state: Microstate) -> Bits:
         codes = self.table.take(neighbourhoods(site_codes(state.bits)))
@@ -96,6 +99,7 @@ class LearnedRule(TableRule):
         blank = np.full(ENTRIES, UNSEEN, np.uint8)
 
         def watch(part: slice) -> Bytes:
+            """The table that these runs alone give."""
             table = blank.copy()
             for first in range(part.start, part.stop, chunk):
                 if UNSEEN not in table:  # the law never varies, so more watching changes nothing
@@ -109,8 +113,9 @@ class LearnedRule(TableRule):
                     _record(table, entries.ravel(), codes.ravel())
             return table
 
-        tables = in_parallel(watch, len(bits), bits.size * micro_steps)
-        super().__init__(np.minimum.reduce([blank, *tables]))  # any code is below UNSEEN
+        tables = in_parallel(watch, len(bits), work=bits.size * micro_steps)
+        # The minimum merges the tables, because every code is below UNSEEN.
+        super().__init__(np.minimum.reduce([blank, *tables]))
 
     @property
     def seen(self) -> int:

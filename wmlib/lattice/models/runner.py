@@ -1,4 +1,10 @@
-"""The interface that every model of the gas has, and the loop that runs a model on a scene."""
+"""The interface that every model of the gas has, and the loop that runs a model on a scene.
+
+A *scene* is a batch of *runs* of the true gas, each from its own start, with their true video. A
+model is given the first frames, and predicts the rest. A frame is h x w *blocks*, or pixels, each
+of which counts the particles on a square of the gas's H x W grid *sites*. A scene may have a
+*hole*: some sites that are emptied part of the way through, to see whether the model responds.
+"""
 
 from __future__ import annotations
 
@@ -173,12 +179,12 @@ def run(model: Model[State], scene: Scene, rng: np.random.Generator | int = 0) -
             "For a class with fit and predict, use wmlib.audit."
         )
     frames = [scene.truth[:, frame] for frame in range(model.given - 1)]
-    history = defaultdict(list)
+    notes_so_far = defaultdict(list)
     for state, notes in unroll(model, scene, as_generator(rng)):
         frames.append(model.picture(state))
         for name, value in notes.items():
-            history[name].append(value)
-    stacked = {name: np.stack(values, axis=1) for name, values in history.items()}
+            notes_so_far[name].append(value)
+    stacked = {name: np.stack(values, axis=1) for name, values in notes_so_far.items()}
     return Run(scene, np.stack(frames, axis=1), stacked, state)
 
 
@@ -188,7 +194,8 @@ class Recording(Scene):
     def __init__(self, frames: Frames) -> None:
         settings = Filming()
         video = np.pad(frames, [(0, settings.frames - len(frames)), (0, 0), (0, 0)])
-        vars(self).update(name="recording", settings=settings, truth=video[None])  # it is frozen
+        # A `Scene` is frozen, so its attributes cannot be assigned in the usual way.
+        vars(self).update(name="recording", settings=settings, truth=video[None])
 
     @property
     def states(self) -> Bits:
@@ -199,8 +206,9 @@ class Recording(Scene):
 class Rollouts:
     """Gives a `Model` the `rollout` method that an audit calls.
 
-    The model starts from as many of the prompt's frames as it is `given`, and is not told of
-    walls. If the prompt's last frame has lost gas, its empty blocks are edited in as a hole.
+    A *prompt* is the K true frames that an audit shows of each of B runs. The model starts from as
+    many of them as it is `given`, and is not told of walls. If the prompt's last frame has lost
+    gas, its empty blocks are edited in as a hole.
     """
 
     model: AnyModel
@@ -212,12 +220,13 @@ class Rollouts:
         return np.stack([self._continue(prompt, steps, stream) for prompt, stream in runs])
 
     def _continue(self, prompt: Frames, steps: int, rng: np.random.Generator) -> Frames:
+        """The `steps` frames that follow one prompt, (K, h, w)."""
         state = self.model.start(Recording(prompt), rng)
         predicted = []
         for frame in range(self.model.given, len(prompt) + steps):
             state, _ = self.model.step(state, rng)
             if frame == len(prompt) - 1 and prompt[-1].sum() < prompt[-2].sum():
-                hole = np.kron(prompt[-1] == 0, np.ones((4, 4), bool))  # from blocks to sites
+                hole = np.kron(prompt[-1] == 0, np.ones((4, 4), bool))  # a block is 4 x 4 sites
                 state = self.model.edit(state, hole)
             predicted.append(self.model.picture(state)[0])
         return np.stack(predicted[-steps:])

@@ -1,4 +1,9 @@
-"""Two baselines that need no training: repeating a frame, and averaging many guessed worlds."""
+"""Two baselines for predicting the gas's video that need no training.
+
+`Repeat` shows one frame for ever. `Ensemble` guesses where the particles behind the first frame
+are, many times over, runs the true law on each guess, and shows the mean of their pictures. One
+such guess is the model that the book labels W′. `runner.Model` explains their methods.
+"""
 
 from __future__ import annotations
 
@@ -48,7 +53,7 @@ class Ensemble(WorldFromPicture):
 
     def start(self, scene: Scene, rng: np.random.Generator) -> Microstate:
         guesses = [WorldFromPicture.start(self, scene, rng) for _ in range(self.draws)]
-        # (draws, runs, 4, H, W)
+        # The bits get one more leading axis than a single guess has: (draws, runs, 4, H, W).
         return replace(guesses[0], bits=np.stack([guess.bits for guess in guesses]))
 
     def step(self, state: Microstate, rng: np.random.Generator) -> tuple[Microstate, Notes]:

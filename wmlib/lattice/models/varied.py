@@ -1,7 +1,9 @@
 """The "varied network": a recurrent network that has also seen walls, and gas in mid-flow.
 
-It differs from the plain network of `network.py` in its training clips and in its cell, which has a
-gate with which to mark an empty block as closed. See the chapter "Walls and momentum".
+A frame is h x w *blocks*, or pixels, each holding a count of particles, so a wall looks just like
+an empty block. This network differs from the plain one of `network.py` in its training *clips*, the
+runs of frames that it is fitted to, and in its *cell*, the layers that advance it by one frame. The
+cell has a gate with which to mark an empty block as closed. See the chapter "Walls and momentum".
 """
 
 from __future__ import annotations
@@ -51,7 +53,7 @@ class VariedRecipe(NetworkRecipe):
         """The scene of one of the extra videos."""
         return scenarios.barriers(settings, index)
 
-    def films(self, training: Scene) -> Frames:
+    def training_videos(self, training: Scene) -> Frames:
         extra = (self.extra_scene(training.settings, i).truth for i in range(self.extra_videos))
         return np.concatenate([training.truth, *extra])
 
@@ -73,7 +75,7 @@ class GatedCell(RecurrentCell):
     def __init__(self, recipe: VariedRecipe) -> None:
         super().__init__()
         self.recipe = recipe
-        inputs = recipe.given + 1
+        inputs = recipe.given + 1  # the last frame, each change before it, and the empty blocks
         conv = partial(nn.Conv2d, padding="same", padding_mode="circular")
         self.look = nn.Sequential(  # the given frames -> the other hidden channels
             conv(inputs, 16, 5),
@@ -83,14 +85,16 @@ class GatedCell(RecurrentCell):
             conv(32, recipe.hidden, 3),
         )
         self.wall = nn.Sequential(conv(inputs, 16, 5), nn.SiLU(), conv(16, 1, 1))  # -> the gate
-        self.add_update_layers(2 + recipe.hidden, recipe.width)
+        self.add_update_layers(2 + recipe.hidden, recipe.width)  # with the frame and the gate
 
     def watch(self, frames: Tensor) -> Memory:
         last = frames[:, -1:]
         empty = (frames == 0).all(dim=1, keepdim=True).float()
-        inputs = torch.cat([(last - TYPICAL) / SPREAD, frames.diff(dim=1) / 4, empty], dim=1)
+        changes = frames.diff(dim=1) / 4  # a count changes by about 4 from frame to frame
+        inputs = torch.cat([(last - TYPICAL) / SPREAD, changes, empty], dim=1)
         inputs = inputs.contiguous(memory_format=torch.channels_last)
-        closed = empty * torch.sigmoid(4 * self.wall(inputs) + 2)  # only an empty block can close
+        # Only an empty block can close. The 4 steepens the gate, and the 2 starts it mostly shut.
+        closed = empty * torch.sigmoid(4 * self.wall(inputs) + 2)
         return last, torch.cat([1 - closed, self.look(inputs)], dim=1)
 
     def forward(self, frame: Tensor, hidden: Tensor, openness: Tensor | None = None) -> Memory:

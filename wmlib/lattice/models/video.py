@@ -1,6 +1,8 @@
-"""What the models that see only pictures have in common.
+"""What the models that see only the gas's video, and never its particles, have in common.
 
-They hold no particles, so they can only be told of a hole by darkening its pixels.
+A frame is h x w *blocks*, or pixels, each holding the *count* of particles on a square of the gas's
+H x W grid *sites*. The argument `block` is that square's side. An experiment may cut a *hole*, by
+emptying some sites. These models hold no particles, so they are told of it by darkened pixels.
 """
 
 from __future__ import annotations
@@ -29,7 +31,10 @@ def as_videos(videos: ArrayLike, block: int) -> Frames:
 
 
 def pixel_edit(frames: Frames, hole: Bits) -> Frames:
-    """Scale each block by the share of its sites outside `hole`. Whole counts are rounded."""
+    """Scale each block of frames (..., h, w) by the share of its sites outside `hole`, (H, W).
+
+    Frames of integers stay so, by rounding.
+    """
     rows, columns = frames.shape[-2:]
     block = len(hole) // rows
     outside = (~hole).reshape(rows, block, columns, block).sum(axis=(1, 3))
@@ -38,7 +43,7 @@ def pixel_edit(frames: Frames, hole: Bits) -> Frames:
 
 
 class TwoFrameModel(Model[Pair]):
-    """Base for a model whose whole state is its last two frames."""
+    """Base for a model whose whole state is its last two frames. See `Model` for the methods."""
 
     given = 2
 

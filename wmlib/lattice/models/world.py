@@ -1,7 +1,8 @@
-"""W and W′: the two models that know the true law.
+"""The two models that know the gas's true law, which the book labels W and W′, for "world".
 
-Their state is the particles themselves. They move those by the law, and only then take a picture.
-W starts from the true state, and W′ from one that it guesses from the first frame.
+Their state is the particles themselves: four bits at each *site* of an H x W grid. They move those
+by the law, two *micro-steps* to a frame, and only then take a picture. W starts from the true
+state, and W′ from one that it guesses from the first frame. `runner.Model` explains their methods.
 """
 
 from __future__ import annotations
@@ -24,11 +25,11 @@ class Microstate:
 
     bits: Bits  # (runs, 4, H, W)
     walls: Bits | None  # (H, W)
-    block: int
+    block: int  # the side of the square of sites that makes one pixel
 
 
 def particles(bits: Bits) -> Integers:
-    """The particles in each state of a batch."""
+    """The number of particles in each state of a batch, (runs,)."""
     return np.array([np.count_nonzero(state) for state in bits])  # far faster than axis=
 
 
@@ -58,7 +59,8 @@ class World(Model[Microstate]):
             if state.walls is not None:
                 on_walls[:, micro_step] = particles(state.bits & state.walls)
         cost = np.full(len(state.bits), STEPS_PER_FRAME * state.bits[0, 0].size)
-        return state, {"gained": np.diff(totals, axis=0).T, "on_walls": on_walls, "cost": cost}
+        gained = np.diff(totals, axis=0).T  # (runs, micro-steps)
+        return state, {"gained": gained, "on_walls": on_walls, "cost": cost}
 
     def edit(self, state: Microstate, hole: Bits) -> Microstate:
         return replace(state, bits=state.bits & ~hole)
@@ -72,6 +74,6 @@ class WorldFromPicture(World):
 
     def start(self, scene: Scene, rng: np.random.Generator) -> Microstate:
         bits = draw_state(scene.truth[:, 0], rng, scene.settings.block)
-        if scene.backward:
+        if scene.backward:  # the true states of such a scene have been reversed too
             bits = reverse(bits)
         return Microstate(bits, scene.walls, scene.settings.block)

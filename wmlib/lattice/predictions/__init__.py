@@ -1,1 +1,1 @@
-"""The twelve registered predictions, and how they are judged."""
+"""Twelve predictions about models of the gas, written down in advance, and how they are judged."""

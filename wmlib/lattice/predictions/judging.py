@@ -1,4 +1,9 @@
-"""The scoreboard: all twelve predictions judged on one study, as text or as JSON."""
+"""The scoreboard: all twelve predictions judged on one study, as text or as JSON.
+
+The predictions, P1 to P12, say how some models of a lattice gas will do. They were *registered*, or
+written down in advance, and each is a few *clauses*, or conditions: see `registered.py`. A *study*
+holds one seed's models and test scenes, and `Study.model` and `Study.scene` explain their names.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +31,7 @@ CORRELATED = [
     ("V1", "word"),
     ("V2", "word"),
 ]
-BLOCKS_AT_ONCE = 2**24  # two registered studies, which together stay near a gigabyte
+BLOCKS_AT_ONCE = 2**24  # training pixels in memory: two default studies, or about a gigabyte
 
 
 @dataclass(frozen=True)
@@ -102,9 +107,10 @@ def _run_in_two_threads(study: Study) -> None:
             study.run("V1", scene)
 
     # Measuring the work also makes the videos and the scenes, before both halves can ask for them.
+    # Fitting the models takes about as long as touching 64 bytes for each training pixel.
     work = study.videos.size * 64 + sum(study.scene(name).truth.size for name in SCENES)
     halves = [mosaic_half, other_half]
-    in_parallel(lambda part: [half() for half in halves[part]], 2, work)
+    in_parallel(lambda part: [half() for half in halves[part]], len(halves), work)
 
 
 @validated

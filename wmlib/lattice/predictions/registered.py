@@ -1,8 +1,15 @@
-"""The twelve predictions, P1 to P12, with every clause, threshold and confidence as registered.
+"""The twelve predictions about models of the gas, P1 to P12, as they were written down in advance.
 
-The table at the end states them. The functions before it take the measurements that it names, each
-from a study. W and W′ know the true law, V1 is recall, V2 is the mosaic and V3 is the learned rule:
-`Study.model` and `Study.scene` describe the models and the scenes.
+The table at the end states each one's confidence and *clauses*: a measurement, and the threshold
+that it must meet. The functions before it take those measurements from a `Study`, whose methods
+`model` and `scene` explain the names in full. In short:
+
+- W and W′ run the true law, from the true particles and from a guess at them. V1, *recall*, copies
+  whole training frames. V2, the *mosaic*, copies single pixels, or *blocks*. V3 learns the law from
+  the particles. A final "b" marks a model that is fitted to videos played backward.
+- The scene "replay" repeats training runs, "held_out" has new ones, "word" spells a word in gas,
+  "reverse" runs that back, and "slit" has a wall. A *hole* empties a disk in mid-run, and the
+  *deficit* is the number of particles that a model's video then lacks.
 """
 
 import math
@@ -23,13 +30,14 @@ from wmlib.lattice.world.gas import reverse
 from wmlib.lattice.world.settings import HEALED_FRAME, HOLE_FRAME, Filming
 
 WORLDS = ("W", "W′")
-WALL_FRAME = 3  # when P7 counts wall blocks
-COPY_FRAME = 4  # from when P10 expects one video
-DRIFT = 0.02  # how far off P5 calls a total
+WALL_FRAME = 3  # the frame at which P7 counts the wall blocks that show gas
+COPY_FRAME = 4  # the frame from which P10 expects V1 to copy a single video
+DRIFT = 0.02  # the relative error beyond which P5 calls a total of particles wrong
 HEALED = 0.5  # the share of the deficit under which P8 calls a hole healed
 
 
 def _w_returns(study: Study) -> bool:
+    """Whether W, run backward from the word's last frame, ends in its first state."""
     last = cast(Microstate, study.run("W", "reverse").last)
     return np.array_equal(reverse(last.bits), study.scene("word").states)
 
@@ -44,10 +52,12 @@ def _v1_replays(study: Study) -> bool:
 
 
 def _accuracy(model: str, scene: str, frame: int) -> Callable[[Study], Floats]:
+    """A measurement of each run's correlation with the truth at one frame."""
     return lambda study: measures.accuracy(study.run(model, scene), frame).values.squeeze()
 
 
 def _v2_gap(study: Study) -> Floats:
+    """For each run, how much better W′ correlates with the truth than V2 does, from frame 2 on."""
     world = measures.accuracy(study.run("W′", "replay"), slice(2, None))
     mosaic = measures.accuracy(study.run("V2", "replay"), slice(2, None))
     return (world.values - mosaic.values).mean(axis=1)
@@ -63,6 +73,7 @@ def _v2_runs_off(study: Study) -> Booleans:
 
 
 def _wall_blocks(*models: str) -> Callable[[Study], int]:
+    """A measurement of the wall blocks that show gas, summed over these models."""
     return lambda study: sum(
         int(measures.occupied_walls(study.run(m, "slit"))[0, WALL_FRAME]) for m in models
     )
@@ -74,6 +85,7 @@ def _of_the_wall(parts: int) -> Callable[[Filming], int]:
 
 
 def _deficit(study: Study, model: str, scene: str) -> Array:
+    """The particles that a model's video lacks because of the hole, (runs, frames)."""
     return measures.deficit(study.run(model, f"{scene}_hole"), study.run(model, scene))
 
 
@@ -99,6 +111,7 @@ def _v2_heals(study: Study) -> Booleans:
 
 
 def _letters(model: str) -> Callable[[Study], float]:
+    """A measurement of how clearly the last frame of a backward run spells the word."""
     return lambda study: measures.legibility(study.run(model, "reverse")).values[0, -1]
 
 
@@ -119,6 +132,8 @@ def _w_prime_reverses(study: Study) -> bool:
 _V1_REPLAYS = Clause("v1_replays", "V1 repeats every replay run exactly", _v1_replays)
 _W_RETURNS = "W runs the word back to its first state, bit for bit"
 
+# A prediction is its label, its title, its author's confidence and its clauses. A clause is its
+# key, its description, its measurement, and a relation and threshold unless it must simply be true.
 # A table reads better than the formatter's one argument a line.
 # fmt: off
 _ALL = (
@@ -198,6 +213,7 @@ _ALL = (
         Clause("v3_held_out_exact", "V3 gets every held-out bit right", _v3_exact("held_out")),
         Clause("v3_word_exact", "V3 gets every bit of the word right", _v3_exact("word")),
         Clause("v3_wall_particles", "Particles that V3 has on wall sites at the last frame",
+               # The scene's one run, its last frame, and that frame's last micro-step.
                lambda study: study.run("V3", "slit").notes["on_walls"][0, -1, -1], ">", 0),
     )),
     Prediction("P12", "A world guessed from a picture is lawful but wrong", 0.90, (

@@ -1,7 +1,8 @@
-"""The form of a prediction, and of the verdict on it.
+"""The form of a prediction about models of the gas, and of the verdict on it.
 
-A `Prediction` is a few `Clause`s, each of which compares one measurement with a threshold. Judging
-it on a study gives a `Verdict`, with a `Reading` for each clause.
+A `Prediction` is a few `Clause`s, each of which compares one measurement with a threshold. They are
+*registered*: written down in advance, in `registered.py`. Judging one on a `Study`, which holds one
+seed's models and their runs, gives a `Verdict`, with a `Reading` for each clause.
 """
 
 from __future__ import annotations

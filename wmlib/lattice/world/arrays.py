@@ -1,5 +1,9 @@
 """The types of the gas's arrays, their size limits, and the checks on what a caller passes.
 
+A *state* has four bits at each *site* of an H x W grid, one for a particle moving in each
+direction. A *frame* is a picture of it, whose h x w pixels hold the *count* of particles in each
+square *block* of sites. The argument `block` is that square's side.
+
 Each `as_...` function returns its argument in the form that the rest of the code trusts, or raises
 an `InputError` that says what is wrong. `name` is what that message calls the argument.
 """
@@ -7,17 +11,17 @@ an `InputError` that says what is wrong. `name` is what that message calls the a
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from wmlib.arrays import Array, as_numbers
+from wmlib.arrays import Array, as_numbers, is_whole
 from wmlib.errors import InputError
 from wmlib.parameters import whole
 
 Bits = NDArray[np.bool_]  # states, and masks over sites
 Frames = Array  # particle counts: unsigned integers, or floats from a model that averages
 
-MAX_VALUES = 2**31  # in any one state batch or film: thirty-two states of 4096 x 4096
-MAX_STEPS = 10**9
-MAX_BLOCK = 64
-MAX_MODEL_BLOCK = 8  # recall sums squared counts in 32 bits
+MAX_VALUES = 2**31  # in any one array of states or frames: thirty-two states of 4096 x 4096
+MAX_STEPS = 10**9  # of the law, in one call
+MAX_BLOCK = 64  # a block's side, in sites
+MAX_MODEL_BLOCK = 8  # the same for a model: models/recall.py sums squared counts in 32 bits
 
 
 def check_size(what: str, values: int) -> None:
@@ -33,7 +37,7 @@ def as_generator(rng: np.random.Generator | int) -> np.random.Generator:
 
 def as_values(name: str, values: ArrayLike) -> Array:
     """Booleans or real numbers, of any shape."""
-    array = as_numbers(name, values, "buif")
+    array = as_numbers(name, values, kinds="buif")
     check_size(name, array.size)
     return array
 
@@ -83,13 +87,18 @@ def as_walls(walls: ArrayLike | None, state: Bits) -> Bits | None:
     return mask
 
 
+def capacity_of(block: int) -> int:
+    """The count of a full block, which has four particles on each of its sites."""
+    return 4 * block * block
+
+
 def count_type(block: int) -> np.dtype[np.unsignedinteger]:
     """The smallest type that holds a full block's count: uint8 up to 7 x 7, then uint16."""
-    return np.min_scalar_type(4 * block * block)
+    return np.min_scalar_type(capacity_of(block))
 
 
 def as_frames(name: str, frames: ArrayLike) -> Frames:
-    """Pictures (..., h, w) of finite numbers."""
+    """Frames (..., h, w) of finite numbers."""
     array = as_values(name, frames)
     if array.ndim < 2 or 0 in array.shape[-2:]:
         raise InputError(f"{name} must have shape (..., rows, columns) (got {array.shape}).")
@@ -99,11 +108,11 @@ def as_frames(name: str, frames: ArrayLike) -> Frames:
 
 
 def as_counts(name: str, frames: ArrayLike, block: int) -> Frames:
-    """Pictures (..., h, w) as contiguous whole counts, each of which fits its block."""
+    """Frames (..., h, w) as contiguous whole counts, each of which fits its block."""
     array = as_frames(name, frames)
-    capacity = 4 * block * block
+    capacity = capacity_of(block)
     in_range = not array.size or 0 <= array.min() <= array.max() <= capacity
-    if not in_range or (array.dtype.kind == "f" and (array % 1).any()):
+    if not in_range or not is_whole(array):
         raise InputError(
             f"{name} must hold whole particle counts from 0 to {capacity} "
             f"(got {array.dtype} values from {array.min()} to {array.max()})."

@@ -1,7 +1,9 @@
-"""The camera: from states to pictures, and from a picture back to a possible state.
+"""The camera: from states of the gas to pictures, and from a picture back to a possible state.
 
-A picture, or frame, counts the particles in each square *block* of sites. It hides where in the
-block they are, and which way they move. See the chapter "The film".
+A *state* has four bits at each *site* of an H x W grid, one for a particle moving in each
+direction. A picture, or *frame*, counts the particles in each square *block* of sites. It hides
+where in the block they are, and which way they move. A *micro-step* is one step of the gas's law,
+and a video has a frame after every two. See the chapter "The film".
 """
 
 from __future__ import annotations
@@ -24,6 +26,7 @@ from wmlib.lattice.world.arrays import (
     as_state,
     as_values,
     as_walls,
+    capacity_of,
     check_size,
     count_type,
 )
@@ -76,7 +79,8 @@ def film(
             gas.stream_and_collide(STEPS_PER_FRAME)
             gas.count_into(videos[part], frame)
 
-    in_parallel(film_some, len(states), states.size * (1 + frames / 4))
+    # Packing touches each bit's byte once, and each frame then costs about a quarter of that.
+    in_parallel(film_some, len(states), work=states.size * (1 + frames / 4))
     return videos.reshape(*batch, *shape)
 
 
@@ -95,7 +99,7 @@ def render(state: ArrayLike, block: int = 4) -> Frames:
     array of int
         Particle counts, (..., H / block, W / block).
     """
-    return film(state, 1, block=block)[..., 0, :, :]
+    return film(state, frames=1, block=block)[..., 0, :, :]
 
 
 def draw_state(picture: ArrayLike, rng: np.random.Generator | int, block: int = 4) -> Bits:
@@ -116,7 +120,7 @@ def draw_state(picture: ArrayLike, rng: np.random.Generator | int, block: int = 
         A state (..., 4, h x block, w x block) that renders to `picture`.
     """
     block = whole("block", block, 1, MAX_BLOCK)
-    check_size("The state", as_values("picture", picture).size * 4 * block * block)
+    check_size("The state", as_values("picture", picture).size * capacity_of(block))
     counts = as_counts("picture", picture, block)
     *batch, rows, columns = counts.shape
     state = np.zeros((*batch, 4, rows * block, columns * block), np.bool_)
@@ -131,13 +135,18 @@ def draw_state(picture: ArrayLike, rng: np.random.Generator | int, block: int = 
 
 
 @kernel
-def _scatter(frame: Frames, sites: Bits, offsets: Integers, block: int, uniforms: Floats) -> None:
-    """Floyd's sampling: set a uniform subset of each block's bits, with one number a particle."""
+def _scatter(frame: Frames, bits: Bits, offsets: Integers, block: int, uniforms: Floats) -> None:
+    """In the flattened state `bits`, set as many of each block's bits as `frame` counts there.
+
+    Floyd's sampling makes every subset equally likely, and uses one of `uniforms` a particle.
+    """
     used = 0
     for y in range(frame.shape[0]):
         for x in range(frame.shape[1]):
             corner = (y * block * frame.shape[1] + x) * block
             for last in range(len(offsets) - np.int64(frame[y, x]), len(offsets)):
                 pick = corner + offsets[int(uniforms[used] * (last + 1))]
-                sites[corner + offsets[last] if sites[pick] else pick] = True
+                if bits[pick]:  # taken already, which the last candidate cannot be
+                    pick = corner + offsets[last]
+                bits[pick] = True
                 used += 1

@@ -1,4 +1,7 @@
-"""The capital letters in which the gas spells words: 5 x 7 blocks, with strokes one block wide."""
+"""The capital letters in which a starting state of the gas can spell a word.
+
+A letter is 5 x 7 pixels of the gas's video, with strokes one pixel wide.
+"""
 
 from string import ascii_uppercase
 
@@ -38,7 +41,7 @@ _GLYPHS = dict(zip(ascii_uppercase, _SHAPES, strict=True)) | {" ": (".....",) * 
 
 
 def lettering(text: str) -> Bits:
-    """A mask that is true on the strokes of `text`, with one empty column between letters."""
+    """A mask (7, columns), true on the strokes of `text`, with an empty column between letters."""
     expect("A word", text, str)
     letters = text.strip().upper()
     if len(letters) > MAX_LETTERS:

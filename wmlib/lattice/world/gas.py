@@ -1,8 +1,8 @@
 """The law of the HPP lattice gas, forward and backward in time. See the chapter "The world".
 
-A state is Boolean (..., 4, H, W). Each site of a grid that wraps round has four bits, which say
-whether it holds a particle moving east, north, west or south. Row 0 is the top, so north is
-row - 1.
+A *state* is Boolean (..., 4, H, W). Each *site* of an H x W grid that wraps round has four bits, or
+channels, which say whether it holds a particle moving east, north, west or south. Row 0 is the top,
+so north is row - 1. One step of the law is called a *micro-step*, since a frame of video takes two.
 """
 
 from __future__ import annotations
@@ -40,8 +40,9 @@ def evolve(state: ArrayLike, steps: int, walls: ArrayLike | None = None) -> Bits
     steps = whole("steps", steps, -MAX_STEPS, MAX_STEPS)
     start = as_state(state)
     gas = Packed(start, as_walls(walls, start))
-    # With C the collision, S the streaming and R the flip: (S C)^n = C (C S)^n C, because C C = 1,
-    # and its inverse is R (C S)^n R. One kernel therefore serves both directions.
+    # Let C be the collision, S the move and R the reversal of every velocity. Then n micro-steps
+    # are (S C)^n = C (C S)^n C, because C C = 1, and their inverse is R (C S)^n R. So one compiled
+    # loop, for (C S)^n, serves both directions.
     before_and_after = gas.collide if steps >= 0 else gas.flip
     before_and_after()
     gas.stream_and_collide(abs(steps))

@@ -1,7 +1,9 @@
-"""The gas's inner loops, compiled by Numba. `packed.py` prepares their arrays.
+"""The gas's inner loops, or *kernels*, compiled by Numba. `packed.py` prepares their arrays.
 
-Each direction of a state is a *plane* of bits, and up to 64 sites of a row share one word. A packed
-batch is uint64 (B, planes, columns, H): bit i of the word in column c is the site c x `bits` + i.
+A state has four bits at each *site* of an H x W grid, for particles that move east, north, west and
+south. In a step they *stream*, or move by one site, and *collide*: see `gas.py`. Each direction is
+a *plane* of bits, and up to 64 sites of a row share one 64-bit *word*. A packed batch of B states
+is uint64 (B, planes, columns, H): bit i of the word in column c is the site c x `bits` + i.
 Moving east or west is then a bit shift, moving north or south is a step to the next word, and a
 collision is a few logical operations, each on 64 sites at once.
 
@@ -139,7 +141,7 @@ def _low_bits(count: int) -> Word:
 
 @kernel
 def pack(sites: Bytes, packed: Words, bits: int) -> None:
-    """Fill `packed`, (planes, columns, H), from `sites`, (planes, H, W)."""
+    """Fill `packed`, (planes, columns, H), from `sites`, (planes, H, W), `bits` sites to a word."""
     planes, height, width = sites.shape
     flat = sites.reshape(-1)
     for plane in range(planes):
@@ -350,7 +352,7 @@ def advance(
 
 @kernel
 def count_blocks(words: Words, frames: Frames, frame: int, block: int, spacing: int) -> None:
-    """Write each block's particle count into frames[:, frame].
+    """Write the number of particles in each block, a square of side `block`, into frames[:, frame].
 
     Many blocks are summed at once inside a word. A count needs more bits than its block is wide,
     so each pass takes only the blocks that lie `spacing` bits apart.
@@ -362,7 +364,7 @@ def count_blocks(words: Words, frames: Frames, frame: int, block: int, spacing: 
     for i in range(per_word):
         starts |= ONE << np.uint64(i * spacing)
     mask = _broadcast(starts)
-    one_count = _low_bits(spacing)
+    one_count = _low_bits(spacing)  # a mask for the lowest count in a word
     plane = columns * height
     padded = np.zeros(4 * plane + LANES, np.uint64)  # so that the last load stays in bounds
     row_sums = np.empty(height + LANES, np.uint64)

@@ -1,10 +1,11 @@
-"""`Packed`: a batch of states with 64 sites to a word, which `evolve` and `film` work on.
+"""`Packed`: a batch of the gas's states with one bit to a particle, for `evolve` and `film`.
 
-This file converts to and from that form, and divides the work to suit the processor's caches and
-threads. The arithmetic is in `kernels.py`. No result depends on how the work is divided.
+A state has four *planes* of bits, one for each direction of travel, over a grid of H x W *sites*.
+Packed, up to 64 sites of a row share one 64-bit *word*. This file converts to and from that form,
+and divides the work to suit the processor's caches and threads. The arithmetic is in `kernels.py`.
 
 A large state is cut into *bands* of rows, which are advanced separately. Small states are put one
-below another in a *stack*, and advanced together.
+below another in a *stack*, and advanced together. No result depends on how the work is divided.
 """
 
 from functools import partial
@@ -14,7 +15,7 @@ import numpy as np
 
 from wmlib.arrays import Array
 from wmlib.lattice.world import kernels
-from wmlib.lattice.world.arrays import Bits, Frames
+from wmlib.lattice.world.arrays import Bits, Frames, capacity_of
 from wmlib.threads import in_parallel, thread_count
 
 BAND_BYTES = 832 * 1024  # a band should fit the second-level cache
@@ -42,14 +43,17 @@ def _pack(planes: Bits, bits: int) -> kernels.Words:
 
 
 class Packed:
-    """A packed copy of contiguous states (..., 4, H, W), to be filmed in blocks of side `block`."""
+    """A packed copy of contiguous states (..., 4, H, W), with `walls` (H, W) if there are any.
+
+    A picture of them counts the particles in each *block*, a square whose side is `block` sites.
+    """
 
     def __init__(self, states: Bits, walls: Bits | None = None, block: int = 4) -> None:
         self.shape = states.shape
         self.block = block
-        count_bits = (4 * block * block).bit_length()
+        count_bits = capacity_of(block).bit_length()
         self.spacing = ceil(count_bits / block) * block  # room for a count, in whole blocks
-        self.bits = 64 // self.spacing * self.spacing  # no block straddles two words
+        self.bits = 64 // self.spacing * self.spacing  # sites in a word: no block straddles two
         self.words = _pack(states, self.bits)
         self.walls = np.empty((0, 0, 0), np.uint64)
         if walls is not None:
@@ -81,7 +85,7 @@ class Packed:
             self.words, out = out, self.words
 
     def count_into(self, frames: Frames, frame: int) -> None:
-        """Render into frames[:, frame], where `frames` is (B, T, H / block, W / block)."""
+        """Take a picture into frames[:, frame], which is (states, H / block, W / block)."""
         kernels.count_blocks(self.words, frames, frame, self.block, self.spacing)
 
     def unpack(self) -> Bits:
@@ -106,13 +110,17 @@ class Packed:
         rows = batch * height
         worthwhile = min(rows * self.shape[-1] // THREAD_SITES, rows // THREAD_ROWS)
         threads = max(1, min(thread_count(), worthwhile))
+        # A row of the kernel's buffer has a word of 8 bytes in each column of each plane, and in
+        # two spare columns. A band of under 96 rows would spend too much on its margins.
         row_bytes = 8 * (columns * (4 + len(self.walls)) + 2)
         rows_that_fit = max(96, BAND_BYTES // row_bytes)
         if height <= rows_that_fit and batch >= threads:  # each state is a single band
             stack = max(1, min(batch, STACK_BYTES // (row_bytes * (height + 1))))
-            updates_per_step = batch * columns * 64 * (height + 8)
+            updates_per_step = batch * columns * 64 * (height + kernels.LANES)  # padding included
             return height, stack, max(1, UPDATES_PER_CALL // updates_per_step)
-        # A band needs an extra row on each side for every step that it takes in one call.
+        # A band needs an extra row on each side for every step that it takes in one call. That
+        # margin is a tenth of the band, but from 8 to 64 rows.
         margin = min(max(min(rows_that_fit, height) // 10, 8), 64)
         bands_per_thread = ceil(height / ((rows_that_fit - 2 * margin) * threads))
-        return ceil(height / (bands_per_thread * threads)), 1, margin
+        band = ceil(height / (bands_per_thread * threads))
+        return band, 1, margin

@@ -1,4 +1,10 @@
-"""`Scene`: the starting states and walls of some runs of the true gas, and their video."""
+"""`Scene`: the starting states and walls of some runs of the true gas, and their video.
+
+A *state* has four bits at each *site* of a square grid, one for a particle moving in each
+direction, and a *run* is what follows from one. A frame of the video has h x w pixels, each of
+which counts the particles on a square of sites. A scene may have a *hole*: sites that are emptied
+part of the way through, to test whether a model's prediction responds.
+"""
 
 from __future__ import annotations
 
@@ -176,5 +182,5 @@ def disk(size: int, centre: Floats, radius: float) -> Bits:
 
 
 def fill(density: Floats, rng: np.random.Generator) -> Bits:
-    """A state whose every bit is set independently, with its site's `density`."""
+    """A state (4, H, W) whose every bit is set with the probability `density`, (H, W)."""
     return rng.random((4, *density.shape), np.float32) < density

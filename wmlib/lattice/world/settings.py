@@ -1,4 +1,10 @@
-"""The study's parameters, and the random streams that come from its seed."""
+"""The sizes of the gas and its videos, and the random streams that come from one seed.
+
+The gas lives on a square grid of *sites*. A pixel of its video is a square *block* of sites, so
+`block` is the sites along a pixel's side, and `blocks` the pixels along a frame's. The *registered*
+values are those for which the book's twelve predictions, P1 to P12, were written down in advance.
+`Study.scene` describes the scenarios that they are tested on.
+"""
 
 from __future__ import annotations
 
@@ -13,10 +19,10 @@ from wmlib.parameters import Parameters, Whole
 
 RUNS = 20  # in the replay scenario, and in the held-out one
 HOLE_FRAME = 10  # when a scene with a hole has those sites emptied
-HEALED_FRAME = 20  # when P8 asks whether the mosaic has filled the hole in
-WORD_BLOCKS = 29  # the width of the word's box
+HEALED_FRAME = 20  # when P8 asks whether a model has filled that hole in again
+WORD_BLOCKS = 29  # the width of the word WORLD, which one scenario spells in gas
 MAX_TRAINING_BLOCKS = 2**28  # videos x frames x blocks: 43 times the registered size
-MAX_TRAINING_SITES = 2**28
+MAX_TRAINING_SITES = 2**28  # videos x sites
 
 
 class Filming(Parameters):

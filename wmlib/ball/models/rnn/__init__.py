@@ -1,7 +1,9 @@
-"""The published architecture: a variational autoencoder, and an LSTM that predicts its latents.
+"""The `rnn` model of the ball: a variational autoencoder, and an LSTM that predicts its latents.
 
-This file names the recipes that use it. The chapters "Vision" and "Dynamics and controls" explain
-the two networks.
+It is the architecture of the published study that the book reproduces. This file names its
+*recipes*, the sets of training settings. A ball's colour normally shows its mass and so its speed,
+but in the variant of the physics called "v1" every ball is red and equally fast. The chapters
+"Vision" and "Dynamics and controls" explain the two networks.
 """
 
 from typing import TYPE_CHECKING

@@ -1,7 +1,9 @@
-"""The dynamics network of `rnn`: an LSTM that predicts how the autoencoder's latent z changes.
+"""The dynamics network of the ball's `rnn` model: an LSTM that predicts the change in a latent.
 
-It is a mixture density network (MDN): it predicts a mixture of Gaussians, and not a single value.
-In shapes, B counts the episodes in a batch and T the steps of each.
+The *latent* z is the 16 numbers into which the autoencoder of `vision.py` turns a frame, and an
+*action* moves the paddle. This is a mixture density network (MDN): it predicts a mixture of
+Gaussians, and not a single value. `networks.Dynamics` explains its methods, and `settings.py` the
+fields of its recipe. In shapes, B counts the episodes in a batch and T the steps of each.
 """
 
 from typing import NamedTuple
@@ -47,6 +49,7 @@ class MDNRNN(Dynamics[VAE, State]):
     def __init__(self, recipe: RnnSettings) -> None:
         super().__init__(recipe)
         self.lstm = nn.LSTM(LATENTS + ACTIONS, HIDDEN, batch_first=True)
+        # Each component has a logit, and a mean and a log scale for each number of the latent.
         self.change = nn.Linear(HIDDEN, recipe.components * (1 + 2 * LATENTS))
         self.contact = nn.Linear(HIDDEN, 1)
         self.register_buffer("stride", torch.ones(LATENTS))
@@ -79,7 +82,9 @@ class MDNRNN(Dynamics[VAE, State]):
             age = 0
             unread = min(kept, recent.shape[1])
         hidden, memory = self.observe(recent[:, -unread:], actions[:, -unread:], memory)
-        z = state.z + self.stride * self.predict(hidden[:, -1]).draw(temperature, generator)
+        change = self.predict(hidden[:, -1]).draw(temperature, generator)
+        z = state.z + self.stride * change
+        # Keep enough of the past to rebuild the memory, with one action between each two latents.
         recent = torch.cat([recent[:, -kept - 1 :], z[:, None]], dim=1)
         return State(recent, actions[:, -kept - 1 :], memory, age + unread)
 
@@ -103,17 +108,19 @@ class MDNRNN(Dynamics[VAE, State]):
         self.stride.copy_(squared_changes.mean(dim=(0, 1)).sqrt())
         actions = stage.tensor(footage.actions)
         contacts = stage.tensor(np.asarray(footage.contacts, np.float32))
+        # Contacts are rare, so each weighs more. The floor is for a tiny set that has none.
         contact_weight = recipe.contact_weight / contacts.mean().clamp(min=1e-3)
         sequences = max(1, recipe.dynamics_batch // recipe.window)  # the batch is counted in frames
 
-        def loss(rng: np.random.Generator, progress: float) -> Tensor:
+        def loss(rng: np.random.Generator, progress: float) -> Tensor:  # `progress` is not needed
             episodes, times = map(stage.tensor, footage.windows(rng, sequences, recipe.window))
             noise = stage.noise(rng, *times.shape, LATENTS)
             z = means[episodes, times] + noise_scales[episodes, times] * noise
             steps = episodes, times[:, :-1]  # the last frame of a sequence is only a target
             with stage.fast():
                 hidden, _ = self.observe(z[:, :-1], actions[steps])
-                change_loss = self.predict(hidden).loss(z.diff(dim=1) / self.stride).mean()
+                true_changes = z.diff(dim=1) / self.stride
+                change_loss = self.predict(hidden).loss(true_changes).mean()
                 logits = self.contact(hidden).squeeze(-1).float()
                 return change_loss + F.binary_cross_entropy_with_logits(
                     logits, contacts[steps], pos_weight=contact_weight

@@ -1,4 +1,9 @@
-"""The settings of the `rnn` architecture, beyond those that every recipe has."""
+"""The settings of the ball's `rnn` model, beyond those that every recipe has.
+
+A *recipe* holds all the settings of a model's training. In this model an autoencoder turns each
+frame into a *latent* of 16 numbers, and a recurrent network predicts the next latent. A *dream* is
+a run of such predictions, each fed back as the next input.
+"""
 
 from typing import Annotated
 
@@ -16,7 +21,7 @@ class RnnSettings(Recipe):
     free_nats : float
         Each latent dimension may have this much KL divergence from the prior at no cost.
     kl_weight : float
-        The weight of the KL term in the VAE's loss. At 1, the VAE blurs the yellows together.
+        The weight of the KL term in the VAE's loss. At 1, it confuses the colours of light balls.
     kl_warm_up : float
         The share of the VAE's training over which that weight rises from 0.
     window : int

@@ -1,6 +1,8 @@
-"""The vision network of `rnn`: a variational autoencoder (VAE) from a frame to 16 numbers and back.
+"""The vision network of the ball's `rnn` model: a variational autoencoder (VAE) of single frames.
 
-In shapes, N counts frames. A foreground is a frame less its background colour, (N, 3, 64, 64).
+It turns a frame into a *latent* of 16 numbers, and back. It works on the *foreground*, which is a
+frame less its background colour, (N, 3, 64, 64), where N counts frames. `networks.Vision` explains
+its methods, and `settings.py` the fields of its recipe.
 """
 
 from itertools import pairwise
@@ -16,7 +18,7 @@ from wmlib.ball.world.episodes import Footage
 from wmlib.training import Stage
 
 LATENTS = 16
-CHANNELS = (3, 16, 32, 64, 128)
+CHANNELS = (3, 16, 32, 64, 128)  # of each feature map, whose side is half the one before
 GRID = 4  # the side of the smallest feature map
 
 
@@ -61,7 +63,7 @@ class VAE(Vision):
             if isinstance(layer, nn.Conv2d):
                 nn.init.kaiming_normal_(layer.weight)
         # Start with small variances, or the noise would drown the means before they say anything.
-        nn.init.constant_(self.to_posterior.bias[LATENTS:], -4)
+        nn.init.constant_(self.to_posterior.bias[LATENTS:], -4)  # the log variances
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def posterior(self, foreground: Tensor) -> tuple[Tensor, Tensor]:
