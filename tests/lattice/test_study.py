@@ -188,3 +188,10 @@ def test_bad_arguments_exit_with_status_two(arguments, cause):
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_studys_settings_cannot_be_replaced_under_its_remembered_runs():
+    study = lattice.Study()
+    with pytest.raises(AttributeError, match="settings"):
+        study.settings = study.settings.but(seed=1)
+    assert study.settings.seed == 0

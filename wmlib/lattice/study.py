@@ -66,11 +66,6 @@ class Study:
         Settings to change, by name: `seed` (0), `videos` in the training set (200), the lattice's
         `size` in sites (128), `frames` in a video (30), and the side of the `block` of sites that
         makes one pixel (4).
-
-    Attributes
-    ----------
-    settings : Filming
-        The settings in use.
     """
 
     def __init__(self, settings: Filming | None = None, /, **parameters: int) -> None:
@@ -78,7 +73,7 @@ class Study:
             raise InputError(f"Name each parameter, as in Study(seed=1) (got {settings!r}).")
         if settings is None or parameters:
             settings = Settings(**(dict(settings or {}) | parameters))
-        self.settings: Filming = settings
+        self._settings = settings
         self._models: dict[str, AnyModel] = {}
         self._twins = dict(TWINS)
         self._scenes: dict[str, Scene] = {}
@@ -86,6 +81,11 @@ class Study:
 
     def __repr__(self) -> str:
         return f"Study({self.settings})"
+
+    @property
+    def settings(self) -> Filming:
+        """The settings, which are read-only because the study remembers what it made with them."""
+        return self._settings
 
     @cached_property
     def training(self) -> Scene:
