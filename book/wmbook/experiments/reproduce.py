@@ -12,11 +12,10 @@ from pathlib import Path
 from joblib import cpu_count, parallel_config
 
 from wmbook.experiments import ball, lattice
-from wmbook.experiments.sweeps import TABLES, Sweep, Weights
+from wmbook.experiments.sweeps import TABLES, Sweep, Weights, preferring
 from wmbook.publish.chapters import IN_CHECKOUT
 from wmlib.errors import InputError, unknown
 from wmlib.files import PACKAGE, as_path, cache_folder, make_folder
-from wmlib.weights import preferring
 
 Part = Sweep | Weights
 

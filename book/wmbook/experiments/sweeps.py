@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,10 +14,10 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from wmlib.errors import InputError, RunError, unknown
-from wmlib.files import cache_folder, digest, make_folder, source_digest, write_atomically
+from wmlib.files import PACKAGE, cache_folder, digest, make_folder, source_digest, write_atomically
 from wmlib.formats import FORMAT, Record, upgraded
 from wmlib.statistics import Estimate, mean
-from wmlib.weights import fresh_folder, preferring, weights_digest
+from wmlib.weights import fresh_folder, in_use
 
 TABLES = Path(__file__).parent / "tables"
 
@@ -144,6 +144,26 @@ def _recall(entry: Path) -> Record | None:
     with suppress(FileNotFoundError, ValueError):
         return json.loads(entry.read_text("utf-8"))
     return None
+
+
+@contextmanager
+def preferring(folder: Path | None) -> Iterator[None]:
+    """Within this context, weights in `folder` take the place of the package's."""
+    token = fresh_folder.set(folder)
+    try:
+        yield
+    finally:
+        fresh_folder.reset(token)
+
+
+def weights_digest() -> str:
+    """A cache key for all the shipped weights that are in use."""
+    files = [
+        in_use(folder, path.relative_to(folder))
+        for folder in sorted(PACKAGE.glob("*/weights"))
+        for path in sorted(folder.rglob("*.safetensors"))
+    ]
+    return digest(*files)
 
 
 def _job(
