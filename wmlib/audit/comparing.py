@@ -1,7 +1,7 @@
 """Several audits in one table, and the paired difference between two."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,18 +20,22 @@ COLUMNS = ("value", "low", "high", "verdict", "lost")  # of each check, in a CSV
 class Comparison(dict[str, Any]):
     """Models against checks. It is a dictionary of JSON values, and it prints as a table.
 
-    Attributes
+    Its keys are `models` and those of `shared`. For two results it also has their names, `first`
+    and `second`, and under `checks` each check's paired difference.
+
+    Parameters
     ----------
     models
-        The key of a list with each model's `name`, its number of `results`, and its `checks`.
-        Each check has `value`, `low`, `high`, `verdict`, `lost`, and all that as `text`.
-    protocol, world, seed, episodes, instrument
-        The keys of what the results share.
-    first, second, checks
-        For two results, the keys of their names, and of each check's paired difference.
+        Each model's `name`, its number of `results`, and its `checks`. Each check has `value`,
+        `low`, `high`, `verdict` and `lost`, and all that as `text`.
+    shared
+        The `protocol`, `world`, `seed`, `episodes` and `instrument` that the results share.
     """
 
     command: ClassVar[str] = "compare"
+
+    def __init__(self, models: Sequence[object], shared: Mapping[str, object]) -> None:
+        super().__init__(models=models, **shared)
 
     @property
     def title(self) -> str:
@@ -201,7 +205,7 @@ def compare(
         }
         for group in groups
     ]
-    comparison = Comparison(models=models, **shared)
+    comparison = Comparison(models, shared)
     if len(audits) == len(groups) == 2:
         both = {name: ran(name, audits) for name in names}
         pairs = {name: _paired(*findings) for name, findings in both.items() if len(findings) == 2}
