@@ -1,5 +1,7 @@
 """What an audit is made of: prompts that a model answers, and checks that score the answers."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Generic, Literal, get_args

@@ -165,9 +165,11 @@ def compare(
 
     Parameters
     ----------
-    first, second, *others
-        Each is an `Audit`, or the path of one that was saved as JSON. Two results also get their
-        difference, the first minus the second, paired episode by episode.
+    first, second
+        Each is an `Audit`, or the path of one that was saved as JSON. If there are just these two,
+        they also get their difference, the first minus the second, paired episode by episode.
+    *others
+        Any further results.
     pool
         Count results of one name as training seeds of one model, and give their mean and range.
         The audits' seeds may then differ, if every name has the same ones.

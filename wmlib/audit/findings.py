@@ -1,5 +1,7 @@
 """What one check found: its figure, its parts, and what decided its verdict."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -91,12 +93,14 @@ class Figure:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Finding(Figure):
-    """What one check found. It has all the attributes of a `Figure`, and these.
+    """What one check found. It is a `Figure` with more attributes.
 
     Its `verdict` is the worst of its own figure's and its parts'.
 
     Attributes
     ----------
+    figure, needs, threshold, verdict, reason, value, low, high, values, cap, best, ceiling, advice
+        As in a `Figure`.
     question, ability
         What the check asks, and what a model that passes can do.
     grade
