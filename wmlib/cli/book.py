@@ -1,4 +1,8 @@
-"""`wmlib book`, `reproduce` and `bench`. Their work is done by the book's own package, wmbook."""
+"""`wmlib book`, `reproduce` and `bench`. Their work is done by the book's own package, wmbook.
+
+The book's chapters are notebooks, which `book` runs and builds into a site. What takes too long for
+that, trained weights and tables of results, is stored, and `reproduce` makes it again.
+"""
 
 from pathlib import Path
 

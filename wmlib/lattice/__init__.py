@@ -1,8 +1,9 @@
 """A reversible lattice gas, videos of it, models that predict them, and twelve predictions.
 
-Start with `evolve` and `film` for the gas itself, or with `Study` for the models. The predictions
-were *registered*: written down, with their models, scenes and thresholds, before this code was.
-Importing this package does not import torch.
+The gas is particles that move and collide on a grid, and a pixel of its video counts those in one
+small square. Start with `evolve` and `film` for the gas itself, or with `Study` for the models. The
+predictions were *registered*: written down, with their models, scenes and thresholds, before this
+code was. Importing this package does not import torch.
 """
 
 from wmlib.lattice import measures, models, scenarios

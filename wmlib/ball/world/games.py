@@ -26,7 +26,7 @@ from wmlib.ball.world.episodes import Range, check_masses, draw_masses, draw_sta
 from wmlib.errors import InputError
 from wmlib.parameters import Steps, Whole, checked, validated
 
-STEPS = 200
+STEPS = 200  # in a game, by default
 ENDLESS = sys.maxsize  # the length of a game that only Gymnasium's time limit ends
 RESTING = box.PADDLE_HEIGHT + box.RADIUS  # the height of a ball that touches the paddle
 Info = dict[str, Array]  # each game's mass, and its counts so far
@@ -45,7 +45,9 @@ class Tally:
     def __init__(self, mass: Floats) -> None:
         self.visit_height = RESTING + box.speed(mass)
         # What was true of each game at the last frame:
-        self.visiting, self.caught, self.touching = np.zeros((3, len(mass)), bool)
+        self.visiting = np.zeros(len(mass), bool)
+        self.caught = np.zeros(len(mass), bool)
+        self.touching = np.zeros(len(mass), bool)
         self.counts = {
             name: np.zeros(len(mass), int) for name in ("visits", "catches", "interceptions")
         }
@@ -111,7 +113,7 @@ class BoxGames(VectorEnv[Frames, ArrayLike, Array]):
         self.masses, self.without = check_masses(masses, without)
         self.time = -1  # until the first reset
         self.single_observation_space = spaces.Box(0, 255, FRAME, np.uint8)
-        self.single_action_space = spaces.Discrete(3)
+        self.single_action_space = spaces.Discrete(3)  # left, stay and right
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
@@ -154,7 +156,7 @@ class BoxGames(VectorEnv[Frames, ArrayLike, Array]):
         given = as_numbers("actions", actions)
         if given.shape != (self.num_envs,):
             raise InputError(f"Give {self.num_envs} action(s), one a game (got {given.shape}).")
-        taken = as_actions(given[:, None], (self.num_envs, 1), steps=1)
+        taken = as_actions(given[:, None], shown=(self.num_envs, 1), steps=1)
 
         if self.time == self.steps:
             frames, _ = self.reset()

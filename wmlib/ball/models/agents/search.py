@@ -158,18 +158,21 @@ def train_agent(
     read = fit_reader(clips, positions, recipe, seed)
 
     # The controller will watch five things: three positions, and the ball's move in x and y.
-    first, *_, last = read(clips.z).detach().unbind(1)  # each is (clips, 3)
-    ball_move = (last - first)[:, :2]
+    tracks = read(clips.z).detach()  # (clips, 4 frames, 3)
+    last = tracks[:, -1]
+    ball_move = (last - tracks[:, 0])[:, :2]
     watched = torch.column_stack([last, ball_move])
     basis = _search_basis(clips.features(model, recipe.memory).detach(), watched, recipe.ridge)
 
     def controller_weights(parameters: Floats) -> Tensor:
+        """From the search's numbers (..., 6 x 3), a controller (..., features + 1, 3)."""
         return basis @ torch.tensor(parameters).float().unflatten(-1, (-1, ACTIONS))
 
     @torch.no_grad()
     def score(candidates: Floats) -> Floats:
-        """Each candidate's mean reward, over the same dreams for all."""
+        """Each candidate's mean reward over the same dreams. A frame earns 1 at most."""
         weights = controller_weights(candidates)  # (population, features + 1, 3)
+        # The batch holds the same few clips once for each candidate.
         rows = np.tile(rng.integers(len(clips.z), size=recipe.dreams), recipe.population)
         history = History(clips.z[rows], clips.actions[rows])
         reward = torch.zeros(len(rows))
