@@ -1,6 +1,8 @@
 // Shows the attribution that inspector.py writes. It is inlined on one line: end statements with ";".
 customElements.get("wm-inspector") || customElements.define("wm-inspector", class extends HTMLElement {
   async connectedCallback() {
+    // The parser may not have added the poster yet, which would then stay beneath the panels.
+    if (document.readyState == "loading") await new Promise((go) => addEventListener("DOMContentLoaded", go));
     if (this.config) return;
     const config = (this.config = JSON.parse(this.dataset.config)), { blocks, frame } = config;
     [this.frames, this.crops] = await Promise.all([config.frames, config.crops].map(async (src) => {

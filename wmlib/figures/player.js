@@ -1,6 +1,8 @@
 // Plays the sprite sheets that film.py writes. It is inlined on one line: end statements with ";".
 customElements.get("wm-player") || customElements.define("wm-player", class extends HTMLElement {
   async connectedCallback() {
+    // The parser may not have added the poster yet, which would then stay beneath the film.
+    if (document.readyState == "loading") await new Promise((go) => addEventListener("DOMContentLoaded", go));
     if (this.film) return;
     const film = (this.film = JSON.parse(this.dataset.config));
     await Promise.all(film.scenes.map(async (scene) => {
@@ -46,7 +48,7 @@ customElements.get("wm-player") || customElements.define("wm-player", class exte
     this.scrub.oninput = () => { this.play(false); this.draw(); };
     this.counter = add(row, "output", { ariaLive: "off" });
     if (film.diverging) {
-      const option = add(controls, "label");
+      const option = add(controls, "label", { className: "difference" });
       this.minus = add(option, "input", { type: "checkbox", autocomplete: "off", oninput: () => this.draw() });
       option.append("Difference from " + film.scenes[0].panels[0].name);
     }
