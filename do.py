@@ -23,6 +23,13 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 NEWEST_PYTHON = (3, 15)
 LONGEST_ROOT = 90  # characters that Windows leaves, of 260, beside the deepest file in .venv
 STAMP = VENV / "installed"  # written last, so that an interrupted install is done again
+# What a task needs beyond the library itself: optional dependencies, as pyproject.toml names them.
+EXTRAS = {
+    "audit": {"video"},
+    "lab": {"lab", "video"},
+    "reproduce": {"dask"},
+    "test": {"dask", "lab", "test", "video"},
+}
 
 
 def run(*arguments: str, folder: Path | None = ROOT, output: TextIO | None = None) -> int:
@@ -40,7 +47,8 @@ def run(*arguments: str, folder: Path | None = ROOT, output: TextIO | None = Non
 
 def obstacle() -> str | None:
     """Why the locked packages cannot be installed here, if that can be told in advance."""
-    build, python = sysconfig.get_platform(), sys.version_info[:2]
+    build = sysconfig.get_platform()
+    python = sys.version_info[:2]
     if python > NEWEST_PYTHON or sysconfig.get_config_var("Py_GIL_DISABLED"):
         return "The locked torch and Numba need Python 3.11 to 3.15, and not a free-threaded one."
     if sys.platform == "darwin":
@@ -58,28 +66,35 @@ def obstacle() -> str | None:
     return None
 
 
-def install() -> None:
+def install(extras: set[str]) -> None:
+    """Make .venv hold the library and `extras`. What earlier tasks installed is kept up to date."""
     recipe = [(ROOT / name).read_bytes() for name in ("requirements.lock", "pyproject.toml")]
-    wanted = hashlib.sha256(b"".join([*recipe, os.fsencode(ROOT)])).hexdigest()
-    if PYTHON.exists() and STAMP.exists() and STAMP.read_text() == wanted:
+    version = hashlib.sha256(b"".join([*recipe, os.fsencode(ROOT)])).hexdigest()
+    # The stamp holds the version that was installed, and then the names of its extras.
+    stamp = STAMP.read_text().split() if PYTHON.exists() and STAMP.exists() else []
+    installed_extras = set(stamp[1:])
+    if stamp[:1] == [version] and extras <= installed_extras:
         return
-    if cause := obstacle():
+    wanted = sorted(extras | installed_extras)
+    cause = obstacle()
+    if cause:
         sys.exit(cause)
-    print("Installing into .venv. This happens once.", file=sys.stderr)
+    print("Installing what this task needs into .venv. This happens once.", file=sys.stderr)
     ours = VENV / "made-by-do"
-    if not (PYTHON.exists() and STAMP.exists()):
+    if not stamp:
         # An interrupted pip may have left half a package. A .venv that we did not make is kept.
         disposable = ours.exists() or not VENV.exists()
         venv.EnvBuilder(clear=ours.exists(), with_pip=True, symlinks=os.name != "nt").create(VENV)
         if disposable:
             ours.touch()
     STAMP.unlink(missing_ok=True)
-    pinned = ["--constraint", "requirements.lock", "--editable", ".[dask,lab,test,video]"]
+    project = f".[{','.join(wanted)}]" if wanted else "."
+    pinned = ["--constraint", "requirements.lock", "--editable", project]
     if run("pip", "install", "--quiet", *pinned, output=sys.stderr):
         if os.name == "nt" and len(str(ROOT)) > LONGEST_ROOT:
             sys.exit(f"The install failed: the checkout's path is over {LONGEST_ROOT} characters.")
         sys.exit("The install failed: see pip's message above. The same command tries again.")
-    STAMP.write_text(wanted)
+    STAMP.write_text(" ".join([version, *wanted]))
 
 
 def test(arguments: list[str]) -> int:
@@ -101,7 +116,7 @@ def main(arguments: list[str]) -> int:
     if not arguments or arguments[0] in ("-h", "--help"):
         print(__doc__)
         return 0
-    install()
+    install(EXTRAS.get(arguments[0], set()))
     if arguments[0] == "test":
         return test(arguments[1:])
     if arguments[0] == "lab":

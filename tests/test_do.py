@@ -54,6 +54,19 @@ def test_an_interrupted_install_is_done_again(tmp_path, monkeypatch):
     assert not second.stderr
 
 
+def test_each_task_installs_only_what_it_needs(tmp_path, monkeypatch):
+    run = Mock(return_value=0)
+    monkeypatch.setattr(do, "run", run)
+    monkeypatch.setattr(do, "venv", Mock())
+    monkeypatch.setattr(do, "VENV", tmp_path)
+    monkeypatch.setattr(do, "PYTHON", tmp_path)
+    monkeypatch.setattr(do, "STAMP", tmp_path / "installed")
+    for task in ("book", "book", "lab", "book", "audit", "reproduce", "test", "lab"):
+        do.main([task])
+    installed = [call.args[-1] for call in run.call_args_list if call.args[0] == "pip"]
+    assert installed == [".", ".[lab,video]", ".[dask,lab,video]", ".[dask,lab,test,video]"]
+
+
 SLOW_TO_STOP = """
 import pathlib, time
 try:
