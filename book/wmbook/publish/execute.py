@@ -13,6 +13,7 @@ from nbformat import NotebookNode
 from tqdm import tqdm
 
 from wmbook.publish.chapters import Chapter, Parameters, described
+from wmbook.publish.citations import anchor_citations
 from wmbook.publish.kernels import ForkedKernel, FreshKernel
 from wmbook.publish.notebooks import clean
 from wmlib.errors import RunError
@@ -62,6 +63,7 @@ def _execute(
     except DeadKernelError:
         raise RunError(f"The kernel died in the chapter {chapter.name}.") from None
     clean(notebook)
+    anchor_citations(notebook, chapter.source)
     notebook.metadata.kernelspec = KERNEL
     if changes:
         _mark_as_changed(notebook, changes)

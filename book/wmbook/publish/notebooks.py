@@ -6,6 +6,10 @@ from collections.abc import Iterable
 from nbformat import NotebookNode
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
+SOLUTION_PROMPTS = {
+    "code_prompt_show": "Show the solution",
+    "code_prompt_hide": "Hide the solution",
+}
 
 
 def kernel_settings(empty_folder: str) -> dict[str, str]:
@@ -27,8 +31,15 @@ def published(outputs: Iterable[NotebookNode]) -> list[NotebookNode]:
     ]
 
 
+def fold_solution(cell: NotebookNode) -> None:
+    """Start an exercise's solution collapsed in JupyterLab, and name its fold on the site."""
+    cell.metadata["jupyter"] = {"source_hidden": True, "outputs_hidden": True}
+    cell.metadata["collapsed"] = True  # JupyterLab keeps this equal to outputs_hidden
+    cell.metadata["mystnb"] = SOLUTION_PROMPTS
+
+
 def clean(notebook: NotebookNode) -> None:
-    """Drop timings, widget state and whatever else differs from one run to the next."""
+    """Drop timings, widget state and whatever else differs between runs, and fold solutions."""
     for key in ("papermill", "widgets"):
         notebook.metadata.pop(key, None)
     notebook.metadata.language_info = {"name": "python"}
@@ -39,3 +50,5 @@ def clean(notebook: NotebookNode) -> None:
             cell.metadata.pop("tags", None)
         if cell.cell_type == "code":
             cell.outputs = published(cell.outputs)
+        if "solution" in cell.metadata.get("tags", []):
+            fold_solution(cell)
