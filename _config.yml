@@ -7,8 +7,6 @@ exclude_patterns: [".*"]
 execute:
   execute_notebooks: "off"  # `wmlib book` runs them with papermill first
 
-bibtex_bibfiles: [book/references.bib]
-
 html:
   home_page_in_navbar: true
 
@@ -16,6 +14,9 @@ sphinx:
   recursive_update: true
   extra_extensions:
     - sphinx.ext.autodoc
+    - sphinx.ext.napoleon  # reads NumPy-style docstrings
+    - wmbook.publish.definitions
+    - wmbook.publish.launching
     - wmbook.publish.offline
   config:
     include_patterns: ["book/**"]
@@ -29,8 +30,9 @@ sphinx:
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
     myst_heading_anchors: 3
-    bibtex_reference_style: author_year
     autodoc_typehints: none
+    napoleon_use_ivar: true  # otherwise a result's attributes are listed twice
+    napoleon_use_rtype: false
     nitpick_ignore_regex: [["py:class", ".*"]]  # other libraries' types, whose docs are online
     autodoc_member_order: bysource
     default_role: code

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import zipfile
 
 import matplotlib
 import nbformat
@@ -31,7 +33,8 @@ def write_chapter(source, name, code, text=""):
 
 
 @pytest.fixture
-def source(tmp_path):
+def source(tmp_path, monkeypatch):
+    monkeypatch.delenv("GITHUB_REPOSITORY", raising=False)
     source = tmp_path / "source é"
     (source / "book").mkdir(parents=True)
     for name in ("_config.yml", "book/references.bib"):
@@ -43,6 +46,8 @@ def source(tmp_path):
 
 
 def test_a_build_uses_parameters_keeps_foreign_files_and_survives_failures(source, tmp_path):
+    for private in (".env", "scratch.ipynb"):
+        (source / "book" / private).write_text("private")
     out, before = tmp_path / "out", contents(source)
     html = site.build(["one"], {"count": "1e1", "fast": "false"}, out, source)
     page = (html / "book/one.html").read_text()
@@ -51,6 +56,12 @@ def test_a_build_uses_parameters_keeps_foreign_files_and_survives_failures(sourc
     assert "built with count = 10, fast = False" in (html / "book/two.html").read_text()
     assert "<math" in page
     assert contents(source) == before
+    assert 'href="../wmlib-source.zip"' in page
+    assert not any(word in page for word in ("github.com", "colab", "binder"))
+    with zipfile.ZipFile(html / "wmlib-source.zip") as archive:
+        names = {name.removeprefix("wmlib-source/") for name in archive.namelist()}
+    assert {"book/one.ipynb", "wmlib/cli/book.py", "book/wmbook/publish/site.js"} <= names
+    assert not names & {"book/.env", "book/scratch.ipynb"}
 
     (html / "CNAME").write_text("mine")
     (html / ".git/refs").mkdir(parents=True)
@@ -69,7 +80,17 @@ def test_a_build_uses_parameters_keeps_foreign_files_and_survives_failures(sourc
 
     write_chapter(source, "two", "1")
     html.rename(out / ".wmlib-work/previous")  # as if killed between the two renames
+    remote = "https://me:secret@github.com/made-up/book.git"
+    subprocess.run(["git", "init", "--quiet", source], check=True)
+    subprocess.run(["git", "remote", "add", "origin", remote], cwd=source, check=True)
     site.build(["one"], {}, out, source)
+    page = (html / "book/one.html").read_text()
+    assert 'href="https://github.com/made-up/book"' in page
+    assert "google.com/github/made-up/book/blob/colab-notebooks/book/one.ipynb" in page
+    assert "mybinder.org/v2/gh/made-up/book/HEAD?urlpath=lab/tree/book/one.ipynb" in page
+    notebook = (html / "_sources/book/one.ipynb").read_text()
+    assert "%pip install git+https://github.com/made-up/book`" in notebook
+    assert "secret" not in page + notebook
     assert (html / "CNAME").read_text() == "mine"
     assert (html / ".git/refs").is_dir()
     assert "headline" not in (html / "book/one.html").read_text()
@@ -170,6 +191,22 @@ def test_bad_arguments_are_refused_before_any_work(tmp_path, arguments, cause):
 def run_one(source, name="two", **parameters):
     [(_, text)] = execute(plan(select([name], source), parameters))
     return nbformat.reads(text, 4)
+
+
+def test_a_run_folds_solutions_and_leads_citations_to_their_entries(source):
+    page = "reference/bibliography.md"
+    text = f"[Vafa et al., 2025]({page}), [Hutton]({page}) and [Vafa]({page})"
+    write_chapter(source, "two", "1 + 1", text)
+    path = source / "book/two.ipynb"
+    notebook = nbformat.read(path, 4)
+    notebook.cells[2].metadata.tags = ["solution", "hide-cell"]
+    nbformat.write(notebook, path)
+    prose, parameters, solution = run_one(source).cells
+    assert solution.metadata.jupyter == {"source_hidden": True, "outputs_hidden": True}
+    assert solution.metadata.mystnb["code_prompt_show"] == "Show the solution"
+    assert "jupyter" not in parameters.metadata
+    # Two works have Vafa as their first author, so the last link cannot be decided.
+    assert prose.source.endswith(f"({page}#vafa2025), [Hutton]({page}#golly) and [Vafa]({page})")
 
 
 @pytest.mark.parametrize("entry", ["file: book/Mine.ipynb", "file: ./book/Mine", "glob: book/M*"])

@@ -1,20 +1,24 @@
 """The built site, opened from file:// in Chromium as a reader with no network would open it."""
 
+import io
 import json
 import os
 import secrets
 import shutil
+import zipfile
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 from urllib.request import url2pathname
 
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from tests.programs import copy_of, killed_once, wmlib
 from wmbook.publish.chapters import all_chapters
 from wmlib import ball, lattice
+from wmlib.figures import player
 from wmlib.figures.plots import DPI
 from wmlib.figures.style import DIFFERENCE, SMOKE
 
@@ -199,14 +203,170 @@ def test_a_notebook_is_saved_from_a_site_on_disk(site, visit):
     assert (
         saved.value.path().read_bytes() == (site / "_sources/book/lattice/world.ipynb").read_bytes()
     )
+    assert "%pip install" in saved.value.path().read_text("utf-8")
+    with page.expect_download() as saved:
+        page.get_by_role("link", name="the book's source").click()
+    with zipfile.ZipFile(saved.value.path()) as archive:
+        assert "wmlib-source/pyproject.toml" in archive.namelist()
 
 
-def test_a_search_puts_a_definition_near_the_top(visit):
+def search(visit, query):
+    """The links of a search's results."""
     page = visit("search")
-    page.goto(f"{page.url}?q=mosaic")
-    expect(page.locator("#search-results li a").nth(4)).to_be_visible()
-    links = page.locator("#search-results li > a").evaluate_all("all => all.map(a => a.href)")
-    assert any("glossary.html#mosaic" in link for link in links[:3]), links
+    page.goto(f"{page.url}?{urlencode({'q': query})}")
+    expect(page.locator(".search-summary")).to_contain_text("Search finished")
+    return page.locator("#search-results li > a")
+
+
+@pytest.mark.parametrize(
+    ("query", "term"),
+    [
+        ("mosaic", "mosaic"),
+        ("varied network", "varied network"),
+        ("W′", "guessed world"),
+        ("w'", "guessed world"),
+        ("V1", "recall"),
+    ],
+)
+def test_a_search_puts_the_definition_first_and_once(visit, query, term):
+    results = search(visit, query)
+    expect(results.first).to_contain_text(f"Glossary > {term}")
+    assert results.all_inner_texts().count(results.first.inner_text()) == 1
+
+
+def test_a_hit_opens_at_its_passage(visit):
+    hit = search(visit, "bgolly programs").filter(has_text="Reproducing")
+    hit.click()
+    expect(hit.page.locator("article p", has_text="bgolly")).to_be_in_viewport()
+    expect(hit.page.locator("article h1")).not_to_be_in_viewport()
+
+
+def test_a_page_in_dark_mode_prints_in_the_light_palette(visit):
+    def ink():
+        parts = page.locator("article :is(.wm-shade, td, .panel span, figcaption)")
+        return set(parts.evaluate_all("all => all.map(x => getComputedStyle(x).color)"))
+
+    page = visit("book/beyond/report_card")
+    light = ink()
+    page.evaluate("localStorage.mode = localStorage.theme = 'dark'")
+    visit("book/beyond/report_card")
+    dark = ink()
+    assert not light & dark
+
+    page.emulate_media(media="print")
+    expect(page.locator("html")).to_have_attribute("data-theme", "light")
+    assert ink() == light
+    cell = Image.open(
+        io.BytesIO(page.locator(".wm-shade:visible", has_text="✓").first.screenshot())
+    )
+    darkest, lightest = cell.convert("L").getextrema()
+    assert darkest < 100 and lightest > 200
+    page.emulate_media(media="screen")
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+
+    # Real printing sends events of its own.
+    page.emulate_media(media="null")
+    remember = "() => window.printed = document.documentElement.dataset.theme"
+    page.evaluate(f"addEventListener('beforeprint', {remember})")
+    page.pdf(page_ranges="1")
+    assert page.evaluate("printed") == "light"
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+
+
+def test_a_printed_film_names_only_the_scale_that_it_shows(visit):
+    page = visit("book/lattice/scenarios")
+    film = page.locator("wm-player").first
+    option = film.get_by_text("Difference from truth")
+    page.emulate_media(media="print")
+    expect(option).to_be_hidden()
+    expect(film.get_by_text("64 particles")).to_be_visible()
+    page.emulate_media(media="screen")
+    option.click()
+    page.emulate_media(media="print")
+    expect(option).to_be_visible()
+
+
+def test_a_player_that_is_parsed_slowly_leaves_no_poster(browser):
+    film = player({"gas": np.zeros((2, 4, 4))}, "", "Nothing.")
+    before, tag, after = film.partition("<img")
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        # The first player defines the element. The second's poster comes after a pause.
+        page.evaluate("text => { document.open(); document.write(text); }", film + before)
+        page.wait_for_timeout(500)
+        page.evaluate("text => { document.write(text); document.close(); }", tag + after)
+        expect(page.locator("wm-player canvas")).to_have_count(2)
+        expect(page.locator("wm-player img")).to_have_count(0)
+
+
+def test_the_report_cards_column_names_stay_in_view_on_a_phone(visit):
+    page = visit("book/beyond/report_card", width=375)
+    card = page.locator(".wm-table:has(.wm-shade):visible").first
+    card.locator("tr").last.evaluate(
+        "x => x.scrollIntoView({block: 'center', behavior: 'instant'})"
+    )
+    expect(card.locator("tbody tr").first).not_to_be_in_viewport()
+    name = card.locator("th").last
+    expect(name).to_be_in_viewport(ratio=1)
+    bar = page.locator(".bd-header-article").bounding_box()
+    assert name.bounding_box()["y"] >= bar["y"] + bar["height"]
+
+
+GAPS_BETWEEN_HEADERS = """table => {
+    const boxes = [...table.querySelectorAll("thead th")].slice(1).map(header => {
+        const text = document.createRange();
+        text.selectNodeContents(header);
+        return text.getBoundingClientRect();
+    });
+    return boxes.slice(1).map((box, i) => box.left - boxes[i].right);
+}"""
+
+
+@pytest.mark.parametrize("name", ["audit", "ball_and_gas", "report_card"])
+def test_no_headers_run_together_on_a_desktop(visit, name):
+    page = visit(f"book/beyond/{name}")
+    page.locator("details").evaluate_all("all => all.forEach(fold => fold.open = true)")
+    gaps = [
+        gap for x in page.locator("article table").all() for gap in x.evaluate(GAPS_BETWEEN_HEADERS)
+    ]
+    assert min(gaps) >= 6
+
+
+def test_a_solution_is_folded_under_its_own_name(visit):
+    solution = visit("book/beyond/walls").locator(".cell.tag_solution").first
+    expect(solution.locator(".cell_output")).to_be_hidden()
+    solution.get_by_text("Show the solution").click()
+    expect(solution.locator(".cell_output")).to_be_visible()
+
+
+def violations(page):
+    """What the axe accessibility checker finds, with every fold open."""
+    from axe_playwright_python.sync_playwright import Axe
+
+    page.locator("details").evaluate_all("all => all.forEach(fold => fold.open = true)")
+    found = Axe().run(page).response["violations"]
+    return [(rule["id"], node["html"][:100]) for rule in found for node in rule["nodes"]]
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.parametrize("name", ["beyond/walls", "beyond/report_card"])
+def test_axe_finds_nothing_in_a_chapter(visit, name, scheme):
+    visit("search").emulate_media(color_scheme=scheme)
+    assert violations(visit(f"book/{name}")) == []
+
+
+def test_axe_finds_nothing_in_an_audits_report(visit, tmp_path):
+    (tmp_path / "still.py").write_text(
+        "class Still:\n    def predict(self, history, rng):\n        return history[:, -1]\n"
+    )
+    done = wmlib("audit", "lattice", "still.py:Still", "--out", "report.html", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    page = visit(tmp_path / "report")
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        assert violations(page) == []
+    page.evaluate("document.body.append(new Image(9, 9))")
+    assert "image-alt" in dict(violations(page))
 
 
 def test_jupyterlab_shows_no_raw_markup(browser, tmp_path):
@@ -243,6 +403,15 @@ def test_jupyterlab_shows_no_raw_markup(browser, tmp_path):
         shaded = notebook.locator(".wm-shade", has_text="✓").first
         expect(shaded).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
 
+        page.goto(f"{url}lab/tree/book/beyond/walls.ipynb?token={token}&reset")
+        expect(notebook.locator(".jp-InputPlaceholder").first).to_be_attached(timeout=60_000)
+        expect(notebook.locator(".jp-OutputPlaceholder").first).to_be_attached()
+
+        page.goto(f"{url}lab/tree/book/lattice/p01_laws.ipynb?token={token}&reset")
+        notebook.get_by_role("link", name="Hutton").click(timeout=60_000)
+        entry = page.locator(".jp-MarkdownViewer p", has_text="The HPP rule for Golly")
+        expect(entry).to_be_in_viewport(timeout=60_000)
+
 
 def test_the_phone_menu_and_the_search_work(visit):
     page = visit("book/intro", width=375)
@@ -260,13 +429,13 @@ def test_the_phone_menu_and_the_search_work(visit):
 
 
 def test_dragging_the_colour_changes_the_dream_and_not_the_blind_control(visit):
-    player = visit("book/ball/repaint").locator("wm-player", has_text="Ball's colour")
-    player.locator("input.frame").press("End")
+    film = visit("book/ball/repaint").locator("wm-player", has_text="Ball's colour")
+    film.locator("input.frame").press("End")
     dreams = {}
     for key, mass in (("Home", "mass 0.50"), ("End", "mass 2.00")):
-        player.locator("input.choice").press(key)
-        expect(player.locator("output").first).to_have_text(mass)
-        panels = [canvas.evaluate(PIXELS) for canvas in player.locator("canvas").all()]
+        film.locator("input.choice").press(key)
+        expect(film.locator("output").first).to_have_text(mass)
+        panels = [canvas.evaluate(PIXELS) for canvas in film.locator("canvas").all()]
         dreams[key] = np.reshape(panels, (3, 64, 64, 4))[..., :3].astype(np.uint8)
     light, heavy = (ball.apparent_mass(frames) for frames in dreams.values())
     moved = np.linalg.norm(np.subtract(*map(ball.centroid, dreams.values())), axis=1)

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from tests.programs import ROOT, python, wmlib
+from wmbook.publish.downloads import ARCHIVE, write_archive
 
 
 @pytest.mark.full
@@ -33,6 +34,12 @@ def test_the_wheel_builds_the_book_without_the_checkout(tmp_path):
         page = (tmp_path / f"_build/html/book/{name}.html").read_text("utf-8")
         assert "This is not the headline run" in page
         assert verdict in page
+    # Its download is a checkout's, but for the tests.
+    write_archive(ROOT, tmp_path / ARCHIVE)
+    with zipfile.ZipFile(tmp_path / ARCHIVE) as archive:
+        expected = {name for name in archive.namelist() if "/tests/" not in name}
+    with zipfile.ZipFile(tmp_path / "_build/html" / ARCHIVE) as archive:
+        assert expected - set(archive.namelist()) <= {"wmlib-source/book/.ruff.toml"}
     assert "needs a checkout" in wmlib("book", "--update", **away).stderr
 
 

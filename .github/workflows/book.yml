@@ -22,6 +22,10 @@ jobs:
       - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
+      - uses: actions/upload-artifact@v4
+        with:
+          name: notebooks
+          path: _build/html/_sources/**/*.ipynb
 
   other-systems:
     strategy:
@@ -46,6 +50,7 @@ jobs:
         shell: bash
         run: |
           python=$(ls .venv/bin/python .venv/Scripts/python.exe 2>/dev/null || true)
+          $python -m pip install --quiet --constraint requirements.lock --editable ".[test,video]"
           $python -m pytest --full tests/audit/test_models.py tests/audit/test_folders.py \
             -k "no_fit_disturbs or overwrites_nothing or video_gets or colour_matrix"
 
@@ -63,3 +68,26 @@ jobs:
     steps:
       - id: deploy
         uses: actions/deploy-pages@v5
+
+  # Colab opens notebooks from a branch. These are the site's copies, which install the library.
+  colab:
+    if: github.event_name == 'push'
+    needs: test
+    runs-on: ubuntu-latest
+    concurrency: colab
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v5
+      - name: Start from an empty branch
+        run: git switch --orphan colab-notebooks
+      - uses: actions/download-artifact@v5
+        with:
+          name: notebooks
+      - name: Replace the branch
+        run: |
+          git add book
+          git -c user.name="github-actions[bot]" \
+            -c user.email="github-actions[bot]@users.noreply.github.com" \
+            commit --message "The chapters of $GITHUB_SHA, for Colab"
+          git push --force origin colab-notebooks

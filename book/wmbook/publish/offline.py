@@ -1,6 +1,7 @@
 """A Sphinx extension that makes every page work with no network."""
 
 import json
+import re
 from html import escape
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from sphinx.writers.html5 import HTML5Translator
 
 from wmlib.files import PACKAGE
 from wmlib.formats import Record
+
+THEBE_SETTINGS = re.compile(r'<script type="text/x-thebe-config">.*?</script>', re.DOTALL)
 
 
 def _inline_maths(writer: HTML5Translator, node: nodes.math) -> None:
@@ -36,6 +39,8 @@ def _drop_thebe(
             for asset in context[key]
             if "thebe" not in f"{asset.filename} {asset.attributes.get('body', '')}".lower()
         ]
+    if "body" in context:  # its settings name a stranger's repository
+        context["body"] = THEBE_SETTINGS.sub("", context["body"])
 
 
 def _add_assets(app: Sphinx) -> None:

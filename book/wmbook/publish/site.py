@@ -66,12 +66,17 @@ def build(
 
 
 def update(names: Sequence[str] = ()) -> None:
-    """Run chapters with their defaults, and store the outputs that nbval compares with."""
+    """Run chapters with their defaults, and store the outputs that nbval compares with.
+
+    The bibliography is brought up to date too.
+    """
     if not IN_CHECKOUT:
         raise InputError("--update needs a checkout of the project, not an installed copy.")
     chapters = select(names)
+    from wmbook.publish import citations
     from wmbook.publish.execute import execute
 
+    write_atomically(SOURCE / citations.PAGE, citations.bibliography(SOURCE))
     before = {chapter: chapter.path.read_bytes() for chapter in chapters}
     for chapter, text in execute(plan(chapters, {}), strict=True):
         if chapter.path.read_bytes() != before[chapter]:
@@ -138,6 +143,7 @@ def _copy_book(source: Path, stage: Path, executed: Mapping[Chapter, str], banne
         write_atomically(stage / f"{chapter.file}.ipynb", text)
     config = yaml.safe_load((source / "_config.yml").read_text("utf-8"))
     config["html"]["announcement"] = banner
+    config["sphinx"]["config"]["wmbook_source"] = str(source.resolve())
     write_atomically(stage / "_config.yml", yaml.safe_dump(config))
 
 
