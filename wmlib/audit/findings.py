@@ -66,7 +66,18 @@ class Figure:
         return len(self.values) - self.values.count(None)
 
     def shown(self, number: float | Estimate | None) -> str:
-        """A number of this quantity, to a precision that suits the threshold."""
+        """A number of this quantity, to a precision that suits the threshold.
+
+        Parameters
+        ----------
+        number
+            A value, with or without its interval.
+
+        Returns
+        -------
+        str
+            The number in print, or nothing for None.
+        """
         if number is None:
             return ""
         value = number.value if isinstance(number, Estimate) else number
@@ -78,7 +89,18 @@ class Figure:
         return text.replace("-", "−")
 
     def beside(self, reference: Record | None) -> str:
-        """The value of `best` or of `impostor`, as a table shows it."""
+        """A reference's value, as a table shows it.
+
+        Parameters
+        ----------
+        reference
+            `best` or `impostor`.
+
+        Returns
+        -------
+        str
+            Its value in print, or nothing if there is none.
+        """
         value = reference and reference["value"]
         return self.shown(value) if isinstance(value, float) else ""
 
