@@ -1,5 +1,7 @@
 """Models that see a frame as two keypoints, and move them with a small network.
 
+The objects are a paddle and a ball, whose colour shows its mass: a heavier ball is slower. A
+keypoint is an object's centre. A recipe holds a model's settings, and makes its untrained networks.
 See the chapter "A model made of objects" for `objects`, and "A law, or interpolation?" for
 `formula`.
 """
@@ -28,8 +30,8 @@ class FormulaRecipe(ObjectsSettings):
     """The recipe of `formula`, which sees only middling masses and must extrapolate to the rest."""
 
     architecture: str = "formula"
-    masses: Range = (0.7, 1.43)
-    without: Range | None = None
+    masses: Range = (0.7, 1.43)  # in training. The tests go from 0.5 to 2.
+    without: Range | None = None  # no band of masses inside that range is left out
 
     def networks(self) -> tuple["Keypoints", "FormulaMotion"]:
         from wmlib.ball.models.objects import formula
@@ -39,6 +41,6 @@ class FormulaRecipe(ObjectsSettings):
 
 RECIPES = {
     "objects": ObjectsRecipe(),
-    "objects-blind": ObjectsRecipe(blind=True),
+    "objects-blind": ObjectsRecipe(blind=True),  # a control, which sees every ball as red
     "formula": FormulaRecipe(),
 }

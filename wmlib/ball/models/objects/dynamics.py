@@ -1,6 +1,11 @@
-"""The dynamics of `objects`: a small network that moves the keypoints. It is told of no wall.
+"""Small networks that predict how a ball and a paddle move. They are told of no wall.
 
-A "move" is the change in the four keypoint coordinates from one frame to the next, in pixels.
+The ball bounces in a box, and its colour shows its mass: a heavier ball is slower. Three actions
+move the paddle. The encoder in vision.py turns each frame into a latent of ten numbers: four
+"places", the column and row of each object's centre, and six "appearances", their colours.
+A "move" is the change in the places from one frame to the next, in pixels. The "opening" is the
+first move after a single frame, whose direction cannot be known. In shapes, B counts the examples
+of a batch, E episodes and T frames.
 """
 
 from abc import abstractmethod
@@ -21,7 +26,7 @@ from wmlib.training import Stage
 
 HISTORY = 3  # how many past moves the network sees
 COMPONENTS = 16  # of the mixture over an object's first move
-WIDTH = 128
+WIDTH = 128  # of the residual network's layers
 KNOTS = 15  # evenly spaced marks across the frame
 KNOT_SPACING = 4  # pixels
 PLACE_SCALE = 16  # pixels, to bring places near 1
@@ -61,6 +66,7 @@ def knot_features(lengths: Tensor) -> Tensor:
     A network learns a sharp change at one place far sooner from these than from the length itself.
     """
     offsets = lengths[..., None] / KNOT_SPACING - centred(KNOTS, lengths.device)
+    # Scaled down, so that these many inputs do not drown the few others.
     return 0.2 * F.relu(1 - offsets.abs()).flatten(1)
 
 
@@ -73,7 +79,8 @@ class KeypointDynamics(Dynamics[Keypoints, State]):
     recipe: ObjectsSettings
 
     def _add_networks(self, opening_inputs: int, later_inputs: int) -> None:
-        # Each component of the first move has a logit, two means and two scales.
+        """Make both networks. The later one also takes the past moves, and which are known."""
+        # Each component of the first move has five numbers: a logit, two means and two scales.
         self.opening = nn.Sequential(
             nn.Linear(opening_inputs, 64),
             nn.SiLU(),
@@ -85,8 +92,9 @@ class KeypointDynamics(Dynamics[Keypoints, State]):
         self.read = nn.Linear(later_inputs + HISTORY * (PLACES + 1), WIDTH)
         self.blocks = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(3))
         self.write = nn.Linear(WIDTH, PLACES)
-        nn.init.zeros_(self.write.weight)
-        nn.init.normal_(self.get_parameter("opening.4.bias"))  # so that the components start apart
+        nn.init.zeros_(self.write.weight)  # so that at first it roughly repeats the last move
+        # Random biases in the opening's last layer make the components start apart.
+        nn.init.normal_(self.get_parameter("opening.4.bias"))
         self.jitter = nn.Buffer(torch.zeros(PLACES))  # the standard deviation of a move's error
 
     @abstractmethod
@@ -99,7 +107,7 @@ class KeypointDynamics(Dynamics[Keypoints, State]):
 
     @abstractmethod
     def first_move(self, places: Tensor, condition: Tensor) -> Mixture:
-        """The distribution of each object's move (B, 2, 2) after a single frame."""
+        """The distribution of each object's move (B, 2, 2), given a row of `conditions` each."""
 
     @abstractmethod
     def next_move(self, state: State, condition: Tensor) -> Tensor:
@@ -111,16 +119,19 @@ class KeypointDynamics(Dynamics[Keypoints, State]):
         return torch.cat([number, F.one_hot(actions, ACTIONS)], dim=-1)
 
     def _opening_mixture(self, *inputs: Tensor) -> Mixture:
+        """Run the opening's network on inputs (B, any), side by side."""
         outputs = self.opening(torch.hstack(inputs))
         return Mixture.from_outputs(outputs.unflatten(-1, (OBJECTS, -1)), COMPONENTS)
 
     def _change_of_move(self, *inputs: Tensor) -> Tensor:
+        """Run the residual network: how the next move differs from the last, (B, 4)."""
         hidden = self.read(torch.hstack(inputs)).relu()
         for block in self.blocks:
             hidden = hidden + block(hidden).relu()
         return self.write(hidden)
 
     def start(self, z: Tensor, actions: Tensor) -> State:
+        """The state after latents (B, K, 10). Past actions are not needed: the moves show them."""
         # The times of the last four frames. Those before the first are negative.
         times = torch.arange(-HISTORY - 1, 0) + z.size(1)
         known = (times[:-1] >= 0).float().expand(len(z), -1)
@@ -129,6 +140,7 @@ class KeypointDynamics(Dynamics[Keypoints, State]):
     def step(
         self, state: State, action: Tensor, temperature: float, generator: torch.Generator | None
     ) -> State:
+        """The state after one action (B,). A temperature above 0 samples the move."""
         condition = self.conditions(state.appearances, action)
         if not state.known.any():
             move = self.first_move(state.places, condition).draw(temperature, generator)
@@ -145,16 +157,19 @@ class KeypointDynamics(Dynamics[Keypoints, State]):
         z = encoded(footage, vision.encode, stage)
         actions = stage.tensor(footage.actions)
         self._measure(z)
-        chances = self._window_chances(z).cumsum()
+        # A window is a run of frames: four to start from, and then those to predict.
+        cumulative_chances = self._window_chances(z).cumsum()
         offsets = np.arange(HISTORY + 1 + recipe.rollout)
 
         def loss(rng: np.random.Generator, progress: float) -> Tensor:
-            drawn = np.searchsorted(chances[:-1], rng.random((recipe.dynamics_batch, 1)))
-            episodes, starts = np.divmod(drawn, len(chances) // len(z))
+            # `progress`, the share of training that is done, does not affect this loss.
+            drawn = np.searchsorted(cumulative_chances[:-1], rng.random((recipe.dynamics_batch, 1)))
+            episodes, starts = np.divmod(drawn, len(cumulative_chances) // len(z))
             times = starts + offsets
             taken = actions[episodes, times[:, HISTORY:-1]]
             rollout_loss = self._rollout_loss(z[episodes, times], taken, rng, stage)
 
+            # Pairs of consecutive frames, drawn evenly: their episodes and their two times.
             sampled, pairs = footage.windows(rng, recipe.opening_batch, 1)
             taken = actions[sampled, pairs[:, :1]].flatten()
             opening_loss = self._opening_loss(z[sampled, pairs], taken)
@@ -166,8 +181,10 @@ class KeypointDynamics(Dynamics[Keypoints, State]):
         """The chance of drawing each window of each episode. Bounces are rare, so are favoured."""
         recipe = self.recipe
         sudden = (z[..., :PLACES].diff(dim=1, n=2).abs() > recipe.sudden).float()
-        # A change counts for more in a coordinate that seldom has one.
+        # A change counts for more in a coordinate that seldom has one. The 0.002 bounds that
+        # weight, for a coordinate that almost never does.
         surprise = (sudden / (sudden.mean(dim=(0, 1)) + 0.002)).sum(dim=2)
+        # Each window weighs as much as the most surprising of its predicted frames, and never 0.
         windows = surprise[:, HISTORY - 1 :].unfold(1, recipe.rollout, 1)
         weights = windows.amax(dim=2).cpu().double() + 1e-9
         evenly = (1 - recipe.surprising) / weights.numel()
@@ -191,6 +208,7 @@ class KeypointDynamics(Dynamics[Keypoints, State]):
             path.append(state.places)
         errors = torch.stack(path, dim=1) - future[..., :PLACES]
 
+        # Sampling adds noise as large as the usual error, a running mean over some 50 batches.
         median_error = errors[:, 0].detach().abs().median(dim=0).values
         self.jitter.lerp_(MEDIAN_TO_DEVIATION * median_error, 0.02)
         squares = errors.square().unflatten(-1, (OBJECTS, 2)).sum(dim=-1)
@@ -209,8 +227,10 @@ class Motion(KeypointDynamics):
 
     def __init__(self, recipe: ObjectsSettings) -> None:
         super().__init__(recipe)
+        # A learned curve that corrects the principal component, since speed is not linear in it.
         self.trait = nn.Sequential(nn.Linear(1, 8), nn.Tanh(), nn.Linear(8, 1))
         scene = PLACES + 1 + ACTIONS  # the keypoints, one number for appearance, and the action
+        # Later moves also read the knots of the four places, and of the objects' gap in x and y.
         self._add_networks(scene, scene + (PLACES + 2) * KNOTS)
         self.centre = nn.Buffer(torch.zeros(APPEARANCES))  # the mean appearance in training
         self.axis = nn.Buffer(torch.zeros(APPEARANCES, 1))  # its first principal component
@@ -219,6 +239,7 @@ class Motion(KeypointDynamics):
         appearances = z[..., PLACES:].flatten(0, 1).cpu()
         axis = torch.linalg.eigh(appearances.T.cov()).eigenvectors[:, -1:]
         self.centre.copy_(appearances.mean(dim=0))
+        # An eigenvector's sign is arbitrary, so it is fixed here.
         self.axis.copy_(self.recipe.shade_scale * axis * axis.sum().sign())
 
     def read_appearance(self, appearances: Tensor) -> Tensor:

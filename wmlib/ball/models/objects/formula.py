@@ -1,8 +1,11 @@
 """The `formula` model: a formula gives the ball's speed, and a network gives the rest.
 
-The formula is a regression of the keypoint's speed on its appearance, so no mass is ever needed.
-The network works in units of that speed, so that what it learns carries over to faster and slower
-balls. Explained in the chapter "A law, or interpolation?".
+A ball's colour shows its mass, and a heavier ball is slower. The encoder in vision.py gives each
+object's place, in pixels, and its "appearance", its total red, green and blue. The formula is a
+regression of the ball's measured speed on its appearance, so no mass is ever needed. The network,
+from dynamics.py, predicts each "move", the change of place in one frame. It works in units of that
+speed, so that what it learns carries over to faster and slower balls. In shapes, B counts the
+examples of a batch, E episodes and T frames. See the chapter "A law, or interpolation?".
 """
 
 from typing import NamedTuple
@@ -23,7 +26,7 @@ from wmlib.ball.models.objects.dynamics import (
 from wmlib.ball.models.objects.settings import ObjectsSettings
 from wmlib.ball.models.objects.vision import OBJECTS, PLACES, Keypoints
 
-SPEEDS = (0.05, 64)  # pixels a frame: a formula's answer is kept within these
+SPEED_LIMITS = (0.05, 64)  # pixels a frame: a speed is divided by, so is kept positive and finite
 FAR = 3  # frames of flight: the network does not tell greater distances apart
 
 
@@ -43,7 +46,15 @@ FORMS = {
 
 
 class Formula(nn.Module):
-    """From a ball's appearance (..., 3), its speed (...) in pixels a frame."""
+    """Called on a ball's appearance (..., 3), it gives the speed (...) in pixels a frame.
+
+    Attributes
+    ----------
+    slopes, intercept : Tensor
+        The coefficients of red, green and blue, and the constant term.
+    logarithmic : Tensor
+        1 if their sum is the logarithm of the speed, and 0 if it is the speed itself.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -53,7 +64,7 @@ class Formula(nn.Module):
 
     def forward(self, appearances: Tensor) -> Tensor:
         value = appearances @ self.slopes + self.intercept
-        return (value.exp() if self.logarithmic else value).clamp(*SPEEDS)
+        return (value.exp() if self.logarithmic else value).clamp(*SPEED_LIMITS)
 
     def fit(self, form: Form, appearances: Tensor, speeds: Tensor) -> None:
         """Fit by least squares, to appearances (E, T, 3) and their episodes' speeds (E, T)."""
@@ -87,6 +98,7 @@ class DecisiveKeypoints(Keypoints):
     """
 
     def encode(self, frames: Tensor) -> Tensor:
+        # So sharp a softmax is in effect a choice of the larger logit.
         return self._latents_and_spread(frames, sharpness=1000)[0]
 
 
@@ -96,20 +108,22 @@ class FormulaMotion(KeypointDynamics):
     def __init__(self, recipe: ObjectsSettings) -> None:
         super().__init__(recipe)
         self.formula = Formula()
+        # Later moves read two distances for each coordinate, and the knots of four gaps.
         self._add_networks(PLACES + ACTIONS, 2 * PLACES + 4 * KNOTS + ACTIONS)
         # Measured from the training footage:
         self.ball = nn.Buffer(torch.tensor(0))  # which of the two objects it is
         self.lowest = nn.Buffer(torch.zeros(PLACES))  # the least value of each coordinate
-        self.highest = nn.Buffer(torch.zeros(PLACES))
+        self.highest = nn.Buffer(torch.zeros(PLACES))  # and the greatest
 
     def observations(self, z: Tensor) -> tuple[Tensor, Tensor]:
         """From latents (E, T, 10), the ball's appearances (E, T, 3) and its speeds (E, T)."""
         # A bounce shortens a move, so the speed is the median over the episode.
         speeds = _distances(z)[..., self.ball].median(dim=1, keepdim=True).values
-        return self._of_ball(z[..., PLACES:]), speeds.clamp(*SPEEDS).expand(z.shape[:2])
+        return self._of_ball(z[..., PLACES:]), speeds.clamp(*SPEED_LIMITS).expand(z.shape[:2])
 
     def _measure(self, z: Tensor) -> None:
-        # The ball is the object that never rests.
+        """Find the ball and the range of each coordinate, and choose and fit the formula."""
+        # The ball is the object that never rests: it moves further in its slowest tenth of frames.
         self.ball.copy_(_distances(z).flatten(0, 1).quantile(0.1, dim=0).argmax())
         self.lowest.copy_(z[..., :PLACES].amin(dim=(0, 1)))
         self.highest.copy_(z[..., :PLACES].amax(dim=(0, 1)))
@@ -118,6 +132,7 @@ class FormulaMotion(KeypointDynamics):
         self.formula.fit(best, *observed)
 
     def _of_ball(self, appearances: Tensor) -> Tensor:
+        """The ball's three of both objects' appearance numbers (..., 6)."""
         return appearances.unflatten(-1, (OBJECTS, 3))[..., self.ball, :]
 
     def _units(self, speed: Tensor) -> Tensor:

@@ -1,4 +1,8 @@
-"""The settings that decide the weights of the `objects` and `formula` models."""
+"""The settings that decide the weights of the `objects` and `formula` models.
+
+Both see a frame as two keypoints, the centres of the ball and of the paddle. "Vision" is the
+network that finds them, and "dynamics" predicts their "moves" from one frame to the next.
+"""
 
 from typing import Annotated
 

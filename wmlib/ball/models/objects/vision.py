@@ -1,9 +1,10 @@
-"""The encoder and decoder of `objects`: a frame as two objects, each a place and an appearance.
+"""An encoder and a decoder that see a frame as two objects, each a place and an appearance.
 
-It assumes a plain background and compact, rigid objects. It learns which pixels belong together.
+The frames show a blue paddle, and a ball whose colour tells its mass and so its speed. The encoder
+assumes a plain background and compact, rigid objects, and learns which pixels belong together.
 A frame's latent has ten numbers. The first four are the places, or keypoints: each object's column
 and row, in pixels from the frame's centre. The other six are the appearances: each object's total
-red, green and blue, above the background.
+red, green and blue, above the background. In shapes, N counts frames.
 """
 
 import torch
@@ -39,6 +40,7 @@ class Keypoints(Vision):
         super().__init__(recipe)
         # From a pixel's hue, a logit for each object that might own it.
         self.owner = nn.Sequential(nn.Linear(3, 16), nn.Tanh(), nn.Linear(16, OBJECTS))
+        # Each sprite starts as a Gaussian blob, with a standard deviation of 8 pixels.
         squares = centred(SPRITE) ** 2
         blob = torch.exp(-(squares[:, None] + squares) / 128)
         self.sprites = nn.Parameter(blob.repeat(OBJECTS, 1, 1))
@@ -58,7 +60,8 @@ class Keypoints(Vision):
         strength = colour.norm(dim=1, keepdim=True)
         ownership = (sharpness * self.owner(colour / strength)).softmax(dim=1)  # (pixels, objects)
 
-        # Each object sums, over the pixels that it owns, the moments of position and the colour.
+        # Each object sums seven terms over the pixels that it owns: the moments of position, which
+        # are weighted by strength, and the colour.
         position = torch.column_stack([column, row]) - (SIZE - 1) / 2
         squared = position.square().sum(dim=1, keepdim=True)
         terms = torch.hstack([strength, strength * position, strength * squared, colour])
@@ -66,7 +69,7 @@ class Keypoints(Vision):
         sums = owned.new_zeros(len(frames), OBJECTS, 7).index_add(0, frame, owned)
         weight, first_moment, second_moment, appearances = sums.split([1, 2, 1, 3], dim=2)
 
-        places = first_moment / (weight + 1e-6)
+        places = first_moment / (weight + 1e-6)  # an object may own no pixel
         spreads = second_moment.squeeze(2) - (first_moment * places).sum(dim=2)
         z = torch.hstack([places.flatten(1), appearances.flatten(1) / TYPICAL_AREA])
         return z, spreads.sum(dim=1)
@@ -82,6 +85,7 @@ class Keypoints(Vision):
         # Bilinear interpolation, as one (64, 24) matrix for the columns and one for the rows.
         offsets = centred(SIZE, z.device)[:, None] - centred(SPRITE, z.device) - places
         across, down = F.relu(1 - offsets.abs()).unbind(2)
+        # The placed sprite is 0 outside its square, which is clear, and opaque where it exceeds 1.
         opacity = (CLEAR * (1 - down @ self.sprites @ across.mT)).sigmoid()
         colours = torch.einsum("nkc,kcd->nkd", appearances, self.paint)
         image = opacity.flatten(2).mT @ colours
