@@ -206,7 +206,7 @@ def whole_counts(frames: ArrayLike, block: int = 4) -> Integers:
     frames : array
         Frames (..., h, w) of any numbers.
     block : int
-        A block's side in sites. It holds up to 4 x `block`² particles.
+        A block's side in sites. It holds up to 4 x `block` x `block` particles.
 
     Returns
     -------
@@ -232,7 +232,7 @@ def histogram(frames: ArrayLike, block: int = 4) -> Floats:
     Returns
     -------
     array
-        The shares for the counts from 0 to 4 x `block`². They sum to 1.
+        The shares for the counts from 0 to 4 x `block` x `block`. They sum to 1.
     """
     block = whole("block", block, 1, MAX_BLOCK)
     array = as_frames("frames", frames)
