@@ -344,7 +344,8 @@ def violations(page):
     from axe_playwright_python.sync_playwright import Axe
 
     page.locator("details").evaluate_all("all => all.forEach(fold => fold.open = true)")
-    found = Axe().run(page).response["violations"]
+    options = {"preload": False}  # it would fetch the style sheets, which file:// forbids
+    found = Axe().run(page, options=options).response["violations"]
     return [(rule["id"], node["html"][:100]) for rule in found for node in rule["nodes"]]
 
 
