@@ -50,14 +50,14 @@ def figures(text):
 
 def test_the_readmes_figures_are_the_opening_pages():
     pairs = findings(PAGES[0].read_text("utf-8")), findings(prose("intro.ipynb"))
-    assert len(pairs[0]) == 6
+    assert len(pairs[0]) == 4
     for ours, theirs in zip(*pairs, strict=True):
         assert set() < figures(ours) <= figures(theirs), ours
 
 
 def test_the_opening_pages_figures_stand_on_the_pages_that_it_links():
     for finding in findings(prose("intro.ipynb")):
-        pages = " ".join(map(prose, re.findall(r"\]\((.*?)\)", finding)))
+        pages = " ".join(map(prose, re.findall(r"\]\((.*?)[#)]", finding)))
         assert figures(finding) <= figures(re.sub(r"<(script|style).*?</\1>|<.*?>", " ", pages)), (
             finding
         )

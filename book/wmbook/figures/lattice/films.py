@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 
 from wmlib.figures.plots import figure, pictures
 from wmlib.figures.style import INK, MODELS, label
-from wmlib.lattice import Filming, Scene, Study, infer_start
-from wmlib.lattice.measures.inference import expected_film
+from wmlib.lattice import Filming, Scene, Study
 from wmlib.lattice.scenarios import word_box
 from wmlib.lattice.world.arrays import Bits, Frames
 from wmlib.parameters import whole
@@ -108,26 +107,6 @@ def gallery(study: Study, models: Sequence[str]) -> dict[str, dict[str, Frames]]
     titles = [twin if twin in MODELS else model for model, twin in zip(models, twins, strict=True)]
     back = films(study, "reverse", twins).values()
     return scenes | {"reverse": dict(zip(["truth", *titles], back, strict=True))}
-
-
-def round_trips(study: Study) -> dict[str, Frames]:
-    """The word dissolving, followed by each way of running it back.
-
-    Parameters
-    ----------
-    study : Study
-        The study whose models and scenes are shown.
-
-    Returns
-    -------
-    dict
-        One video for each model, which goes forward to the last frame and then back.
-    """
-    forward = study.scene("word").truth[0]
-    start = infer_start(forward[-2:], len(forward) - 1)
-    back = {name: study.run(name, "reverse").frames[0] for name in ("W", "W′", "V1b", "V2b")}
-    back["inferred law"] = expected_film(start, len(forward) - 1)[::-1]
-    return {name: np.concatenate([forward, film[1:]]) for name, film in back.items()}
 
 
 def boxes(settings: Filming, pictures: Mapping[str, Frames]) -> Figure:
