@@ -9,7 +9,8 @@ def install(source: str, requirements: list[str]) -> None:
     import subprocess
     import sys
 
-    if importlib.util.find_spec("wmlib"):
+    library = importlib.util.find_spec("wmlib")
+    if library and library.origin:  # a mere folder of that name has no origin
         return
     if "google.colab" not in sys.modules:
         raise SystemExit(f"Run `%pip install {source}` in a cell, and restart the kernel.")
