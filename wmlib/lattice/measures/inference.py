@@ -1,8 +1,10 @@
-"""Which start would have led to these frames? See the chapter "The word comes back".
+"""Which start of the gas would have led to these frames? See the chapter "The word comes back".
 
 A frame holds the *count* of particles in each *block* of 4 x 4 lattice sites, from 0 to 64, and a
-*density* is a count over 64. We guess each block's density at frame 0, compute the film that the
-law expects from there, and improve the guess by gradient descent until it matches the frames seen.
+*density* is a count over 64. We guess each block's density at frame 0, compute the video, or
+*film*, that the gas's law expects from there, and improve the guess by gradient descent until it
+matches the frames seen. A gas is *at rest* if all four directions of travel are equally likely. In
+shapes, K counts the frames seen, each of h x w blocks.
 """
 
 from __future__ import annotations
@@ -54,7 +56,10 @@ def _filters(rows: int, columns: int, reach: float) -> Floats:
 
 @dataclass(frozen=True)
 class Prior:
-    """A block is dense, or at one thin density, which is fitted. Tuned on validation words."""
+    """What a start is taken to look like: each block is dense, or at one fitted thin density.
+
+    The values were tuned on validation scenes, in which dense gas spells a word.
+    """
 
     dense: float = 0.8  # the density of a dense block
     emptier: float = 2.0  # weight against a high thin density

@@ -41,9 +41,8 @@ Table = Annotated[
 ]
 
 VALUES = np.array([1, 2, 4, 8])  # of each channel's bit in a state
-REVERSED = (
-    np.roll(BITS, 2, axis=1).astype(int) @ VALUES
-)  # each state, with its particles turned round
+# Each state, with its particles turned round.
+REVERSED = np.roll(BITS, 2, axis=1).astype(int) @ VALUES
 STEPS_AT_ONCE = 100  # micro-steps, since a run takes memory for each
 
 FRAMES = 4  # later frames stray further from the mean-field approximation
@@ -197,6 +196,7 @@ class Evidence:
         density = videos[:, :1] / (4 * form.block**2)
         self.even = spread(density, form.block)
         self.edges = _edges(density, form.block)
+        # Entry k predicts frames 1 to k.
         self.films = [ExpectedFilm(k, k, videos.shape[2:], form) for k in range(FRAMES)]
 
     def expect(self, guess: Floats, chosen: Iterable[int], last: int = FRAMES - 1) -> Floats:
@@ -224,7 +224,7 @@ class Evidence:
         expected = self.expect(np.append(BITS[table], sharpness), everything)
         errors = self.videos[:, 1:] - expected
         # Even the right table errs. We see by how much on videos that it makes from particles.
-        states = draw_state(np.tile(self.videos[:, 0], (DRAWS, 1, 1)), 0, self.block)
+        states = draw_state(np.tile(self.videos[:, 0], (DRAWS, 1, 1)), rng=0, block=self.block)
         simulated = np.stack([self.films[-1].forward(state, BITS[table]) for state in states])
         from_even_start = self.expect(np.append(BITS[table], 0), everything)
         usual_errors = simulated.reshape(DRAWS, *errors.shape) - from_even_start

@@ -170,7 +170,7 @@ class KeypointDynamics(Dynamics[Keypoints, State]):
             rollout_loss = self._rollout_loss(z[episodes, times], taken, rng, stage)
 
             # Pairs of consecutive frames, drawn evenly: their episodes and their two times.
-            sampled, pairs = footage.windows(rng, recipe.opening_batch, 1)
+            sampled, pairs = footage.windows(rng, recipe.opening_batch, steps=1)
             taken = actions[sampled, pairs[:, :1]].flatten()
             opening_loss = self._opening_loss(z[sampled, pairs], taken)
             return rollout_loss + recipe.opening_weight * opening_loss

@@ -70,9 +70,9 @@ class Keypoints(Vision):
         weight, first_moment, second_moment, appearances = sums.split([1, 2, 1, 3], dim=2)
 
         places = first_moment / (weight + 1e-6)  # an object may own no pixel
-        spreads = second_moment.squeeze(2) - (first_moment * places).sum(dim=2)
+        each_objects_spread = second_moment.squeeze(2) - (first_moment * places).sum(dim=2)
         z = torch.hstack([places.flatten(1), appearances.flatten(1) / TYPICAL_AREA])
-        return z, spreads.sum(dim=1)
+        return z, each_objects_spread.sum(dim=1)
 
     def encode(self, frames: Tensor) -> Tensor:
         """Frames as latents (N, 10)."""
@@ -103,4 +103,5 @@ class Keypoints(Vision):
     def fit(self, footage: Footage, stage: Stage) -> None:
         """Learn to redraw random frames."""
         batch = self.recipe.vision_batch
+        # A loss is given the step's generator, and the share of training done, which is not needed.
         stage.fit(self, lambda rng, _: self.loss(stage.tensor(footage.sample(rng, batch))))
