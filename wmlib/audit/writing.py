@@ -1,4 +1,9 @@
-"""A result as text, and as a file for a paper. An audit and a comparison are written alike."""
+"""A result as text, and as a file for a paper.
+
+A *result* is an *audit*, the report on one model's checks, or a *comparison* of several audits. The
+two are written alike. Each file starts with a *mark* that shows which command wrote it, so that
+saving never replaces a file of the user's.
+"""
 
 import csv
 import io
@@ -51,10 +56,12 @@ class Result(Protocol):
 
 
 def render(template: str, **values: object) -> str:
+    """Fill in one of the Jinja templates."""
     return TEMPLATES.get_template(template).render(values)
 
 
 def aligned(table: Sequence[Sequence[str]]) -> str:
+    """Rows of cells as plain text, in columns."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
 
@@ -91,7 +98,9 @@ def check_destination(path: Path, command: str = "audit") -> None:
         raise InputError(f"The name must end in one of {', '.join(allowed)} (got {path}).")
     marks = MARKS[command] | {".tex": f"% wmlib {command}"}
     mark = marks.get(suffix, PAGE + command)
-    if os.path.lexists(path) if suffix in FILMS else is_foreign(path, mark.encode()):
+    # A film has no mark, so none is ever replaced.
+    is_taken = os.path.lexists(path) if suffix in FILMS else is_foreign(path, mark.encode())
+    if is_taken:
         what = "an audit report" if command == "audit" else "a comparison"
         raise InputError(f"{path} exists and is not {what}. Choose another name.")
     if suffix == ".mp4":

@@ -1,9 +1,12 @@
-"""The ten checks of a ball model, and our own models that are scored beside a reader's.
+"""The ten checks of a model of the ball, and our own models that are scored beside it.
 
-A check names its figure, the prompts that it needs, its score and its threshold. Its *parts* are
-other figures that must pass too. A *reference* is a model of ours: the true simulator, or one that
-lacks a single ability. The thresholds were fixed from the references, and from no trained model.
-book/reference/methods.md gives the same checks as formulas.
+A ball bounces in a box above a paddle. Its colour shows its mass, and a heavier ball is slower. A
+check names its *figure*, the number that it reports, and gives the *prompts* that it needs (see
+`questions.py`), its score and its threshold. Its *parts* are other figures that must pass too. A
+*reference* is a model of ours: the true simulator, or one that lacks a single ability. The
+thresholds were fixed from the references, and from no trained model.
+
+`wmlib.audit.Check` explains each keyword, and book/reference/methods.md gives the formulas.
 """
 
 from collections.abc import Iterable, Mapping
@@ -338,6 +341,7 @@ CHECKS = (
 def _training(
     name: str, seed: int, size: int
 ) -> dict[str, tuple[tuple[int, ...], Iterable[Array]]]:
+    """The shape and rows of each array of `size` episodes. The ball has one set, of any `name`."""
     episodes = split("train", seed=seed, scale=size / EPISODES)
     shape = (*episodes.states.shape[:2], box.SIZE, box.SIZE, 3)
     return {
@@ -347,7 +351,7 @@ def _training(
 
 
 def _simulated(question: Question[Episodes]) -> Readings:
-    """The true simulator's frames, read as a reader's are."""
+    """The true simulator's frames, read as an audited model's are."""
     parts = []
     for part in batches(question, size=50):
         frames = Simulator().dream(question.frames[part], question.truth.actions[part])
@@ -372,7 +376,10 @@ def _seen_only(question: Question[Episodes]) -> Readings:
 
 
 def _references(seed: int, asked: Mapping[str, Question]) -> dict[str, Reference]:
-    """Those that lack one ability start from the true state, and give only what is scored."""
+    """Our own models, each a function of a question. None is random, so `seed` is not used.
+
+    Those that lack one ability start from the true state, and give only what is scored.
+    """
     return {
         "the simulator": _simulated,
         STILL: lambda x: _repeated(x, x.frames[:, -1:]),

@@ -14,7 +14,7 @@ from wmlib.ball.world import box
 from wmlib.ball.world.arrays import as_dream
 from wmlib.ball.world.box import SIZE, Frames
 from wmlib.ball.world.episodes import Episodes
-from wmlib.ball.world.pixels import RED_CAP, RED_FLOOR, apparent_mass
+from wmlib.ball.world.pixels import RED_CAP, RED_FLOOR, apparent_mass, paddle_blue
 from wmlib.compiled import kernel
 
 FLOOR_ROW = 60  # from this row down, a pixel may belong to the paddle
@@ -32,6 +32,7 @@ def clean(name: str, frames: Array) -> Frames:
         if height > SIZE:
             frames = np.array([[_shrunk(frame) for frame in film] for film in frames])
     pixels = as_dream(name, frames)
+    # For each episode, the median red and green of every eighth pixel in its first frame.
     background = np.median(pixels[:, 0, ::8, ::8, :2], axis=(1, 2, 3))
     limited = np.abs(background - LIMITED_BACKGROUND) <= 2
     if limited.any():
@@ -40,6 +41,7 @@ def clean(name: str, frames: Array) -> Frames:
 
 
 def _shrunk(frame: Array) -> Floats:
+    """An enlarged frame at 64 x 64, by averaging."""
     planes = (Image.fromarray(plane.astype(np.float32)) for plane in np.moveaxis(frame, -1, 0))
     return np.dstack([np.asarray(x.resize((SIZE, SIZE), Image.Resampling.BOX)) for x in planes])
 
@@ -62,8 +64,11 @@ def _locate(frames: Frames) -> Floats:
                 down += weight * row
         if total < RED_CAP:
             continue
-        x, y = across // total, down // total  # a window round this holds the whole ball
-        light = spread = 0.0
+        # A window of 16 x 16 round this pixel holds the whole ball.
+        x = across // total
+        y = down // total
+        # Weighted sums: of 1, of the squared distance from the corner, of place, and of its square.
+        total_weight = spread = 0.0
         centre = squares = 0j
         for row in range(max(y - 7, 0), min(y + 9, SIZE)):
             for column in range(max(x - 7, 0), min(x + 9, SIZE)):
@@ -72,15 +77,15 @@ def _locate(frames: Frames) -> Floats:
                     brightness = (77 * red + 150 * green + 29 * blue) // 256  # as video has it
                     weight = min(max(brightness - 28, 0), 100)  # 0 for the background
                     place = complex(column, row)
-                    light += weight
+                    total_weight += weight
                     centre += weight * place
                     squares += weight * place * place
                     spread += weight * (column * column + row * row)
-        if light:
-            centre /= light
+        if total_weight:
+            centre /= total_weight
             # The sum and the difference of the variances along the ball's long and short axes.
-            both = spread / light - abs(centre) ** 2
-            gap = abs(squares / light - centre * centre)
+            both = spread / total_weight - abs(centre) ** 2
+            gap = abs(squares / total_weight - centre * centre)
             elongation = np.sqrt(max(both + gap, 1e-6) / max(both - gap, 1e-6)) - 1
             found[n] = (centre.real + 0.5) / SIZE, 1 - (centre.imag + 0.5) / SIZE, elongation
     return found
@@ -88,14 +93,13 @@ def _locate(frames: Frames) -> Floats:
 
 def _paddle(frames: Frames) -> Floats:
     """The paddle's x, from the bottom row's blue that red does not explain. NaN if it is absent."""
-    red, _, blue = np.moveaxis(frames[..., -1, :, :].astype(float) - box.BACKGROUND, -1, 0)
-    weights = np.where((blue > 2 * red) & (blue > 12), blue, 0)
+    weights = paddle_blue(frames)
     total = weights.sum(axis=-1)
     return weights @ (np.arange(SIZE) + 0.5) / SIZE / np.where(total < LEAST_PADDLE, np.nan, total)
 
 
 @kernel
-def _squares(frames: Frames, others: Frames) -> Floats:
+def _squared_distances(frames: Frames, others: Frames) -> Floats:
     """The summed squared difference of each row of `frames`, (N, P), from that of `others`."""
     sums = np.empty(len(frames))
     for n in range(len(frames)):
@@ -115,7 +119,8 @@ def _pixel_error(frames: Frames, ball: Floats, paddle: Floats, mass: Floats) -> 
     drawn = box.draw(states.reshape(-1, 5), coats).reshape(len(coats), -1)
     area = np.pi * (box.RADIUS * SIZE) ** 2
     whole_ball = area * ((coats - np.array(box.BACKGROUND)) ** 2).sum(axis=1)
-    return np.sqrt(_squares(frames.reshape(drawn.shape), drawn) / whole_ball).reshape(paddle.shape)
+    squared_error = _squared_distances(frames.reshape(drawn.shape), drawn)
+    return np.sqrt(squared_error / whole_ball).reshape(paddle.shape)
 
 
 def read(question: Question[Episodes], part: slice, frames: Frames) -> Readings:

@@ -1,9 +1,12 @@
-"""The eight checks of a gas model, and our own models that are scored beside a reader's.
+"""The eight checks of a model of the lattice gas, and our own models that are scored beside it.
 
-A check names its figure, the prompts that it needs, its score and its threshold. Its *parts* are
-other figures that must pass too. A *reference* is a model of ours: the gas's true law, or one that
-lacks a single ability. The thresholds were fixed from the references, and from no trained model.
-book/reference/methods.md gives the same checks as formulas.
+A frame counts the gas's particles in each of 32 x 32 *blocks*, and its *total* is their sum. A
+check names its *figure*, the number that it reports, and gives the *prompts* that it needs (see
+`questions.py`), its score and its threshold. Its *parts* are other figures that must pass too. A
+*reference* is a model of ours: the gas's true law, or one that lacks a single ability. The
+thresholds were fixed from the references, and from no trained model.
+
+`wmlib.audit.Check` explains each keyword, and book/reference/methods.md gives the formulas.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -240,20 +243,24 @@ CHECKS = (
 def _training(
     name: str, seed: int, size: int
 ) -> dict[str, tuple[tuple[int, ...], Iterable[Array]]]:
+    """The `size` videos of the training set "plain", "walls" or "reversed", with their shape."""
     settings = Filming(seed=seed, videos=size)
     if name == "walls":
         videos = np.concatenate([scenarios.barriers(settings, n).truth for n in range(size)])
     else:
-        videos = scenarios.training(settings).truth[:, :: -1 if name == "reversed" else 1]
+        videos = scenarios.training(settings).truth
+    if name == "reversed":
+        videos = videos[:, ::-1]
     return {"frames": (videos.shape, videos)}
 
 
 def _clean(name: str, frames: Array) -> Frames:
+    """An answer (runs, steps, 32, 32) as float32, or an error that calls it `name`."""
     if frames.shape[2:] != (SIDE, SIDE):
         raise InputError(
             f"{name} must hold frames of 32 x 32 counts (got the shape {frames.shape})."
         )
-    unusable = ~(np.abs(frames.astype(float)) < 1e12)
+    unusable = ~(np.abs(frames.astype(float)) < 1e12)  # NaN too
     if unusable.any():
         run, step = np.argwhere(unusable)[0, :2]
         raise InputError(
@@ -265,31 +272,35 @@ def _clean(name: str, frames: Array) -> Frames:
 def _diagnose(answer: scores.GasAnswer) -> list[str]:
     """Likely slips in the pipeline, from 6 frames of 20 runs. The law's mean serves as truth."""
     truth = answer.question.truth
-    if notes := scale_slips(answer.readings["frames"][:, 0], truth.shown[:, -1]):
+    notes = scale_slips(answer.readings["frames"][:, 0], truth.shown[:, -1])
+    if notes:
         return notes
-    made, true = (
+    predicted, true = (
         scores.smoothed(np.hstack([truth.shown[:20, -1:], frames[:20, :6]]))
         for frames in (answer.readings["frames"], truth.best)
     )
-    turned = {
-        slips.UPSIDE_DOWN: made[..., ::-1, :],
-        slips.MIRRORED: made[..., ::-1],
-        slips.TRANSPOSED: made.swapaxes(-2, -1),
+    flipped = {
+        slips.UPSIDE_DOWN: predicted[..., ::-1, :],
+        slips.MIRRORED: predicted[..., ::-1],
+        slips.TRANSPOSED: predicted.swapaxes(-2, -1),
     }
-    return slips.find_slips(made, true, turned)
+    return slips.find_slips(predicted, true, flipped)
 
 
 def _grey(question: Question[Future]) -> Frames:
+    """Frames whose every block holds the mean count of the last frame shown."""
     level = question.frames[:, -1:].mean(axis=(-2, -1), keepdims=True)
     return np.broadcast_to(level, question.truth.frames.shape)
 
 
 def _blurring(question: Question[Future]) -> Frames:
+    """The last frame shown, spreading out as by diffusion."""
     widths = np.sqrt(np.arange(1, question.steps + 1))
     return np.stack([scores.smoothed(question.frames[:, -1], x) for x in widths], axis=1)
 
 
 def _references(seed: int, asked: Mapping[str, Question]) -> dict[str, Reference]:
+    """Our own models, each a function of a question. None is random, so `seed` is not used."""
     models: dict[str, Callable[[Question[Future]], Frames]] = {
         "the law with inference": lambda x: x.truth.best,
         STILL: lambda x: x.frames[:, -1:].repeat(x.steps, axis=1),

@@ -28,20 +28,21 @@ from wmlib.lattice.world.settings import Filming
 SIDE = 32  # blocks
 FEWEST = 8  # runs in any prompt
 HOLE_AT = 5  # the frame that shows the hole
+AFTER_HOLE = 21  # frames, from that one on
 LAST = 29  # a film's last frame
 
 
 def by_law(shown: Frames, steps: int, law: Inferred | None = None) -> Frames:
     """The law's mean of the `steps` frames that follow `shown`, with all that it can infer."""
     law = law or Inferred()
-    rng = np.random.default_rng(0)
-    made = np.empty((len(shown), steps, SIDE, SIDE), np.float32)
-    for run, frames in zip(made, shown, strict=True):  # one run at a time stays in the cache
+    rng = np.random.default_rng(0)  # `step` takes one, but this model draws nothing
+    predicted = np.empty((len(shown), steps, SIDE, SIDE), np.float32)
+    for run, frames in zip(predicted, shown, strict=True):  # one run at a time stays in the cache
         state = law.watch(frames[None])
         for frame in run:
             state = law.step(state, rng)[0]
             frame[:] = law.picture(state)[0]
-    return made
+    return predicted
 
 
 def by_law_backward(shown: Frames) -> Frames:
@@ -70,6 +71,7 @@ class Future:
 def _question(
     name: str, films: Frames, shown: int = 2, backward: bool = False, **masks: Booleans
 ) -> Question[Future]:
+    """Split true films (B, frames, h, w) into the `shown` first frames, and their future."""
     given = np.ascontiguousarray(films[:, :shown])
     future = Future(given, films[:, shown:], backward, masks)
     return Question(name, given, films.shape[1] - shown, future)
@@ -99,22 +101,24 @@ def _words(
 def _whole_and_holed(settings: Filming, count: int) -> tuple[Frames, Frames]:
     """Twin films. The second loses a disk of gas, near its densest block so that it matters."""
     states = scenarios.blob_states(settings, "audit hole", count)
-    whole = film(states, HOLE_AT + 21)
+    whole = film(states, HOLE_AT + AFTER_HOLE)
     holed = whole.copy()
     rng = settings.stream("audit holes")
     for run, state in zip(holed, states, strict=True):
+        # In blocks: up to 2 from the densest along each axis, with a radius of 3 to 5.
         centre = np.unravel_index(run[HOLE_AT].argmax(), (SIDE, SIDE)) + rng.uniform(-2, 2, 2)
         hole = scenarios.on_sites(disk(SIDE, centre, rng.uniform(3, 5)), settings)
-        run[HOLE_AT:] = film(evolve(state, STEPS_PER_FRAME * HOLE_AT) & ~hole, 21)
+        run[HOLE_AT:] = film(evolve(state, STEPS_PER_FRAME * HOLE_AT) & ~hole, AFTER_HOLE)
     return whole, holed
 
 
 def questions(seed: int, episodes: int) -> dict[str, Question[Future]]:
-    """A run holds a thousand blocks, so a fifth of the `episodes` or fewer is enough."""
+    """Every prompt, by name. A frame has a thousand blocks, so a share of `episodes` is enough."""
     settings = Filming(seed=seed)
     many, some, few = (max(FEWEST, episodes // share) for share in (5, 10, 25))
     fresh = film(scenarios.blob_states(settings, "audit fresh", many))
     others = film(scenarios.blob_states(settings, "audit moving", many))
+    # Twelve frames of each, which begin at any frame from 8 to 14.
     starts = settings.stream("audit starts").integers(8, 15, size=many)
     moving = np.stack([run[start : start + 12] for run, start in zip(others, starts, strict=True)])
     whole, holed = _whole_and_holed(settings, some)

@@ -106,12 +106,16 @@ def _nearest_mass(frames: Frames, centres: Floats) -> Floats:
     return np.where(np.isnan(x), np.nan, nearest @ masses / nearest.sum(axis=1))
 
 
-def paddle(frames: Frames) -> Floats:
-    """The paddle's x in frames (..., 64, 64, 3): the centre of the blue in the bottom row."""
+def paddle_blue(frames: Frames) -> Floats:
+    """The paddle's blue in each pixel of the bottom row, (..., 64), of frames (..., 64, 64, 3)."""
     bottom_row = frames[..., -1, :, :].astype(float) - box.BACKGROUND
     red = bottom_row[..., 0]
     blue = bottom_row[..., 2]
-    # A purple ball is blue too, but it has nearly as much red. Blue of 12 or less is taken for
-    # noise. The 1e-9 makes the result 0.5 if there is no paddle.
-    weights = np.where((blue > 2 * red) & (blue > 12), blue, 0) + 1e-9
+    # A purple ball is blue too, but it has nearly as much red. Blue of 12 or less counts as noise.
+    return np.where((blue > 2 * red) & (blue > 12), blue, 0)
+
+
+def paddle(frames: Frames) -> Floats:
+    """The paddle's x in frames (..., 64, 64, 3): the centre of the blue in the bottom row."""
+    weights = paddle_blue(frames) + 1e-9  # so that the result is 0.5 if there is no paddle
     return weights @ (np.arange(SIZE) + 0.5) / SIZE / weights.sum(axis=-1)
