@@ -5,9 +5,9 @@ import pytest
 
 from tests.ball.prompts import prompt
 from wmbook.experiments.ball import gaps, precision, rare_effect, undermoving
+from wmbook.experiments.ball.copying import NearestCase
 from wmbook.experiments.sweeps import Table
 from wmlib import ball
-from wmlib.ball.measures.baselines import NearestCase
 from wmlib.ball.measures.causal import Horizon
 from wmlib.ball.models.recipe import recipe_from
 

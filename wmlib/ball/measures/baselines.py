@@ -15,7 +15,7 @@ from wmlib.arrays import Floats, Integers
 from wmlib.ball.world import box
 from wmlib.ball.world.arrays import as_prompt
 from wmlib.ball.world.box import Frames, World
-from wmlib.ball.world.episodes import Episodes, render
+from wmlib.ball.world.episodes import render
 from wmlib.ball.world.pixels import apparent_mass, centroid, paddle
 from wmlib.errors import InputError
 from wmlib.parameters import validated
@@ -101,41 +101,3 @@ class Simulator:
             errors = ((replays[..., box.POSITION] - positions[e]) ** 2).sum(axis=(1, 2))
             velocities[e] = replays[errors.argmin(), -1, box.VELOCITY]
         return np.column_stack([positions[:, -1], velocities, paddles[:, -1]]), mass
-
-
-class NearestCase:
-    """A model that only copies: it replays the training episode whose ball is nearest in colour.
-
-    Parameters
-    ----------
-    train : Episodes
-        The episodes that it may copy from.
-    """
-
-    def __init__(self, train: Episodes) -> None:
-        self.train = train
-
-    def dream(
-        self, frames: ArrayLike, actions: ArrayLike, temperature: float = 0.0, seed: int = 0
-    ) -> Frames:
-        """Replay that episode, from the time when its ball was nearest to the one that is shown.
-
-        Parameters
-        ----------
-        frames, actions, temperature, seed
-            As in `Model.dream`. The last two are ignored.
-
-        Returns
-        -------
-        uint8 array of shape (B, H, 64, 64, 3)
-            H frames of that episode, whatever the actions are.
-        """
-        frames, actions = as_prompt(frames, actions)
-        steps = actions.shape[1] - frames.shape[1] + 1
-        if steps > self.train.actions.shape[1]:
-            raise InputError(f"No training episode is {steps} steps long")
-        last = frames[:, -1]
-        mass_gaps = np.abs(np.log(apparent_mass(last)[:, None] / self.train.mass))
-        cases = self.train.take(mass_gaps.argmin(axis=1))
-        distances = np.linalg.norm(cases.positions[:, :-steps] - centroid(last)[:, None], axis=-1)
-        return cases.window(distances.argmin(axis=1), steps).frames(start=1)

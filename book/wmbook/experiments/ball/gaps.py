@@ -3,12 +3,12 @@
 Shown in the chapter "A law, or interpolation?".
 """
 
+from wmbook.experiments.ball.copying import NearestCase
 from wmbook.experiments.ball.extrapolation import GRID, speed_by_mass
 from wmbook.experiments.ball.jobs import job, trained
 from wmbook.experiments.ball.precision import BRIEF
 from wmbook.experiments.sweeps import Sweep, as_record
 from wmlib import ball
-from wmlib.ball.measures.baselines import NearestCase
 from wmlib.ball.world.box import BAND, MASSES
 from wmlib.ball.world.episodes import Range
 from wmlib.formats import Record

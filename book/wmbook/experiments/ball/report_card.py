@@ -3,13 +3,14 @@
 import numpy as np
 
 from wmbook.experiments.audit_rows import as_row
+from wmbook.experiments.ball.copying import NearestCase
 from wmbook.experiments.ball.impostors import IMPOSTORS
 from wmbook.experiments.ball.jobs import shipped_or_trained
 from wmbook.experiments.sweeps import Sweep, as_record
 from wmbook.measures import play
 from wmlib.audit import audit_ball
 from wmlib.audit.checks import PROTOCOL
-from wmlib.ball.measures.baselines import Frozen, NearestCase, Simulator
+from wmlib.ball.measures.baselines import Frozen, Simulator
 from wmlib.ball.measures.prompts import WARM_UP
 from wmlib.ball.models.interface import Dreamer
 from wmlib.ball.models.recipe import RECIPES
