@@ -13,7 +13,7 @@ its bits is set afterwards. A table of None stands for the true law, whose formu
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numba.extending import register_jitable
@@ -24,7 +24,7 @@ from wmlib.lattice.world.camera import STEPS_PER_FRAME
 
 helper = register_jitable(forceinline=True)  # a loop that makes a call cannot be vectorised
 
-ONE = np.float32(1)
+ONE = cast(float, np.float32(1))  # a plain 1 would make the compiled loops work in float64
 BITS = (np.arange(16)[:, None] >> np.arange(4) & 1).astype(np.float32)  # of each state, (16, 4)
 CLEAR = 1 - BITS.T  # (4, 16)
 MOVES = ((0, 1), (-1, 0), (0, -1), (1, 0))  # (down, right) for east, north, west and south
