@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -109,25 +109,6 @@ def by_the_law(last: int, seen: int, shape: tuple[int, ...], law: Law | None = N
             return np.stack([summed(part, BLOCK) for part in np.split(gradient, len(densities))])
 
         return expected.forward(spread(densities, BLOCK), table), pull_back
-
-    return film
-
-
-def by_a_network(cell: Any, last: int, seen: int) -> Film:
-    """The film that a network expects from one frame. Its gradient comes from torch."""
-    import torch
-
-    def film(densities: Floats) -> tuple[Floats, PullBack]:
-        start = torch.tensor(densities, dtype=torch.float32, requires_grad=True)
-        states = [cell.watch(CAPACITY * start[None])]
-        for _ in range(last):
-            states.append(cell(*states[-1]))
-        counts = torch.cat([frame[0] for frame, _ in states[-seen:]])
-
-        def pull_back(slopes: Floats) -> Floats:
-            return torch.autograd.grad(counts, start, torch.tensor(slopes).float())[0].numpy()
-
-        return counts.detach().numpy(), pull_back
 
     return film
 
