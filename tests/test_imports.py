@@ -1,6 +1,8 @@
 """Data flows one way, from the world to the page, and imports follow it."""
 
 import ast
+import re
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -20,9 +22,8 @@ LAYERS = {  # each may import only those before it
         "predictions",
         "trained",
         "rivals",
-        "card",
     ],
-    "ball": ["world", "models", "measures", "settings"],
+    "ball": ["world", "models", "measures"],
 }
 
 
@@ -69,6 +70,26 @@ def test_the_shared_modules_know_no_study():
 
 def test_the_figures_know_no_world_and_no_audit():
     assert starting_with((*WORLDS, "wmlib.audit"), CORE / "figures") == []
+
+
+def modules():
+    """Each module of the core, by its name."""
+    paths = {path.relative_to(ROOT).with_suffix("").parts: path for path in CORE.rglob("*.py")}
+    return {".".join(parts).removesuffix(".__init__"): path for parts, path in paths.items()}
+
+
+def test_the_core_has_no_import_cycle():
+    files = modules()
+    needs = {
+        module: {name if name in files else name.rpartition(".")[0] for name in imports(path)}
+        for module, path in files.items()
+    }
+    TopologicalSorter(needs).prepare()  # raises an error that lists a cycle
+
+
+def test_no_import_of_ours_hides_in_a_string():
+    hidden = re.compile(r"""(import_module|resolve_name|__import__|modules\.get)\(f?["']wm""")
+    assert [name for name, x in modules().items() if hidden.search(x.read_text("utf-8"))] == []
 
 
 @pytest.mark.parametrize(("module", "heavy"), [("lattice", "torch"), ("cli", "numpy")])
