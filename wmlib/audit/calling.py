@@ -1,5 +1,10 @@
-"""Calling code that a reader wrote: making a model, fitting it, and asking it for frames."""
+"""Calling code that a reader wrote: making a model, fitting it, and asking it to predict.
 
+A prompt is the first K frames of each of B episodes, and the model predicts the next H. It answers
+with frames, or with latents: the vectors that its own encoder makes of frames.
+"""
+
+import inspect
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -15,7 +20,7 @@ from numpy.typing import ArrayLike
 
 from wmlib.arrays import Array
 from wmlib.audit import global_state
-from wmlib.audit.answers import as_array, check_form
+from wmlib.audit.answers import Shape, as_array, check_form
 from wmlib.errors import InputError
 from wmlib.files import PACKAGE
 
@@ -31,6 +36,16 @@ class Dreams(Protocol):
 
     def dream(self, frames: Array, actions: Array, temperature: float, seed: int) -> ArrayLike:
         """From frames (B, K, 64, 64, 3) and actions (B, K - 1 + H), the next H frames."""
+
+
+class Imagines(Protocol):
+    """A model of the ball that needs no decoder."""
+
+    def encode(self, frames: Array) -> ArrayLike:
+        """From frames (B, K, 64, 64, 3), a latent for each, (B, K, ...)."""
+
+    def imagine(self, z: ArrayLike, actions: Array, **sampling: float) -> ArrayLike:
+        """From those latents and actions (B, K - 1 + H), the next H latents."""
 
 
 class RollsOut(Protocol):
@@ -59,6 +74,7 @@ class Batch:
     """Some episodes of one prompt. Twin prompts get one `seed`, and so share random numbers."""
 
     prompt: str
+    episodes: slice
     frames: Array
     actions: Array | None
     steps: int
@@ -122,6 +138,7 @@ class LocalModel(ExitStack):
         self.methods = methods
         self.seed = seed
         self.evaluating = False
+        self.latent_shape: Shape | None = None
 
     def _provides_method(self, model: object) -> bool:
         if "rollout" in self.methods and _has_explicit_state(model):
@@ -143,6 +160,18 @@ class LocalModel(ExitStack):
             raise InputError(f"The model, a {type(model).__name__}, needs a method {needed}.")
         return model
 
+    def instrument(self, wanted: str | None) -> str:
+        """What a ball model is read from: "pixels" if it draws any, unless "latents" are wanted."""
+        offered = [name for name in self.methods if callable(getattr(self.model, name, None))]
+        instrument = wanted or ("pixels" if "dream" in offered else "latents")
+        for name in ("dream",) if instrument == "pixels" else ("encode", "imagine"):
+            if name not in offered:
+                raise InputError(
+                    f"The model has {' and '.join(offered)}. To be read from {instrument}, it needs"
+                    f" a method `{name}`."
+                )
+        return instrument
+
     def needs_fit(self) -> bool:
         """Only a class of the gas is fitted. The class is asked first, so that nothing is made."""
         kind = class_of(self.source)
@@ -160,7 +189,8 @@ class LocalModel(ExitStack):
             del self.model
             self.fit(set_name, videos)
 
-    def answer(self, batch: Batch) -> Array:
+    def _evaluate(self, activity: str, seed: int, call: Callable[[object], ArrayLike]) -> Array:
+        """`call` of the model, seeded, in evaluation mode and with no gradients."""
         model = self.model
         if not self.evaluating:  # only once, so that a mode which the model then sets stays
             self.enter_context(global_state.evaluation_mode())
@@ -168,12 +198,49 @@ class LocalModel(ExitStack):
 
         def ask() -> Array:
             with global_state.no_gradients():
-                return as_array(_continue_films(model, batch))
+                return as_array(call(model))
 
-        films = _call_seeded(f"Answering {batch.prompt!r}", batch.seed, ask)
+        return _call_seeded(activity, seed, ask)
+
+    def answer(self, batch: Batch) -> Array:
+        activity = f"Answering {batch.prompt!r}"
+        films = self._evaluate(activity, batch.seed, partial(_continue_films, batch=batch))
         name = f"The answer to {batch.prompt!r}"
         check_form(name, films.shape, films.dtype, batch.frames.shape, batch.steps)
         return films
+
+    def encode(self, frames: Array, seed: int) -> Array:
+        latents = self._evaluate("Encoding", seed, lambda x: cast(Imagines, x).encode(frames))
+        return self._checked("encode", latents, frames.shape[:2])
+
+    def imagine(self, batch: Batch) -> Array:
+        activity = f"Answering {batch.prompt!r}"
+        latents = self._evaluate(activity, batch.seed, partial(_continue_latents, batch=batch))
+        return self._checked(f"{activity}: imagine", latents, (len(batch.frames), batch.steps))
+
+    def _checked(self, name: str, latents: Array, leading: Shape) -> Array:
+        """One finite latent for each frame, all of the shape that the very first had."""
+        if self.latent_shape is None:
+            self.latent_shape = latents.shape[2:]
+        shape = (*leading, *self.latent_shape)
+        if latents.shape != shape or latents.dtype.kind not in "biuf" or not latents.size:
+            raise InputError(
+                f"{name} must return numbers with the axes (episodes, frames, ...), here {shape}"
+                f" (got {latents.dtype} {latents.shape})."
+            )
+        if not np.isfinite(latents).all():
+            raise InputError(f"{name} returned NaN or infinity.")
+        return latents
+
+
+def _continue_latents(model: object, batch: Batch) -> ArrayLike:
+    """`imagine` gets what `encode` returned, untouched, and only the keywords that it takes."""
+    model = cast(Imagines, model)
+    sampling = {"temperature": batch.temperature, "seed": batch.seed}
+    parameters = inspect.signature(model.imagine).parameters
+    if all(x.kind != x.VAR_KEYWORD for x in parameters.values()):
+        sampling = {name: value for name, value in sampling.items() if name in parameters}
+    return model.imagine(model.encode(batch.frames.copy()), np.array(batch.actions), **sampling)
 
 
 def _continue_films(model: object, batch: Batch) -> ArrayLike:

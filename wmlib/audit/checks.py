@@ -68,12 +68,16 @@ class Answer(Generic[Truth]):
         The frames of the first few episodes, for a film. None if there are no frames.
     notes
         What was noticed as the answer was loaded.
+    ceiling
+        If the readings come from latents, the true future as an answer that was read in the same
+        way. The readings then have no "frames", and `first` is a drawing of them.
     """
 
     question: Question[Truth]
     readings: Readings = field(repr=False)
     first: Array | None = field(default=None, repr=False)
     notes: list[str] = field(default_factory=list)
+    ceiling: Answer[Truth] | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from wmlib.statistics import Estimate, mean
 
 Source = Audit | str | os.PathLike[str]
 SHARED = ("protocol", "world", "seed", "episodes", "instrument")
-COLUMNS = ("value", "low", "high", "verdict", "lost")  # of each check, in a CSV file
+COLUMNS = ("value", "low", "high", "verdict", "lost", "ceiling")  # of each check, in a CSV file
 
 
 class Comparison(dict[str, Any]):
@@ -27,7 +27,7 @@ class Comparison(dict[str, Any]):
     ----------
     models
         Each model's `name`, its number of `results`, and its `checks`. Each check has `value`,
-        `low`, `high`, `verdict` and `lost`, and all that as `text`.
+        `low`, `high`, `verdict`, `lost` and `ceiling`, and all that as `text`.
     shared
         The `protocol`, `world`, `seed`, `episodes` and `instrument` that the results share.
     """
@@ -151,9 +151,13 @@ def _cell(findings: Sequence[Finding]) -> Record:
         if values:
             value, low, high = float(np.mean(values)), min(values), max(values)
             text = f"{first.shown(value)} ({first.shown(low)} to {first.shown(high)})"
+    ceilings = [x.ceiling for x in findings if x.ceiling is not None]
+    ceiling = float(np.mean(ceilings)) if ceilings else None
+    if ceilings:
+        text += f" (ceiling {first.shown(ceiling)})"
     lost = float(np.mean([x.lost or 0 for x in findings]))
     text = f"{text} {verdict}, {lost:.1%} lost" if lost else f"{text} {verdict}"
-    return dict(zip(COLUMNS, (value, low, high, verdict, lost), strict=True), text=text)
+    return dict(zip(COLUMNS, (value, low, high, verdict, lost, ceiling), strict=True), text=text)
 
 
 def compare(

@@ -24,7 +24,7 @@ class Figure:
     needs, threshold
         What passes: "≤" or "≥", and a number.
     verdict, reason
-        "pass", "fail", "unclear", or "not run" for that reason.
+        "pass", "fail", "unclear" or "not run", and why it was not run, or why latents cannot tell.
     value, low, high
         The mean over the episodes that can be read, and its 95% interval. None if too few can.
     values
@@ -32,9 +32,10 @@ class Figure:
     cap
         The worst value that an episode can have, if there is one.
     best
-        The `name`, `value` and `by_frame` of the best reference, on the same prompts.
+        The `name`, `value` and `by_frame` of the best reference, on the same prompts. From
+        latents, that is the ceiling.
     ceiling
-        For an instrument that is fitted to the model, the value that it gives the true future.
+        From latents, the value of the true future, encoded and read in the same way.
     advice
         What to try if it fails.
     """

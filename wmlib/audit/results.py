@@ -16,7 +16,7 @@ from wmlib.files import as_path
 MOST_BYTES = 10_000_000
 COLUMNS = (  # of a CSV file
     "protocol,world,model,seed,episodes,check,verdict,value,low,high,needs,threshold,best,impostor,"
-    "n,note,grade,decided_by,lost,signed,own,instrument,version"
+    "n,note,grade,decided_by,lost,signed,own,instrument,version,ceiling"
 )
 OFTEN_LOST = 0.25  # from this share on, an unreadable object is the first thing to fix
 
@@ -113,7 +113,8 @@ class Audit:
             beside = x.beside(x.best), x.beside(impostor)
             return [name, x.verdict, x.text, f"{x.needs} {x.threshold:g}", *beside, str(x.n or "")]
 
-        rows = [["check", "verdict", "figure [95% interval]", "needs", "best", "impostor", "n"]]
+        best = "best" if self.instrument == "pixels" else "ceiling"
+        rows = [["check", "verdict", "figure [95% interval]", "needs", best, "impostor", "n"]]
         for name, check in self.checks.items():
             rows.append(row(f"{name} (yours)" if check.own else name, check, check.impostor))
             rows += [row(f"{name}: {x}", y) for x, y in check.parts.items() if y.verdict != "pass"]

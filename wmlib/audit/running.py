@@ -1,4 +1,9 @@
-"""An audit from end to end: ask, score, and set the references beside the result."""
+"""An audit from end to end: ask, score, and set the references beside the result.
+
+A prompt, held as a `Question`, is the first frames of some episodes. The model's prediction of the
+rest is its answer, and a check scores one ability from the answers to a few prompts. References are
+our own models, which answer the same prompts. A twin is a second model that runs back in time.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +13,6 @@ from typing import TypedDict, Unpack
 
 import numpy as np
 
-from wmlib.arrays import Array
 from wmlib.audit import folders, scoring
 from wmlib.audit.calling import Batch
 from wmlib.audit.checks import PROTOCOL, Answer, Check, Exam, Question, batches
@@ -20,6 +24,7 @@ from wmlib.audit.worlds import AuditSettings, exam_of
 from wmlib.errors import InputError, unknown
 
 NOT_FITTED = ""  # the audit does not know what such a model was trained on
+INSTRUMENTS = ("pixels", "latents")  # what the objects can be read from
 NO_TWIN = "a built model is never fitted, and no backward twin was given"
 
 QuestionsBySet = Mapping[str, list[Question]]  # by the name of the training set that they follow
@@ -35,6 +40,7 @@ class Options(TypedDict, total=False):
     name: str | None
     train: int | None
     batch: int | None
+    instrument: str | None
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,7 @@ class SetAnswers:
 
     trained_on: str
     by_prompt: Mapping[str, Answer | str]  # an answer, or why there is none
+    instrument: str = "pixels"
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,7 @@ class Examiner:
     settings: AuditSettings
     questions: QuestionsBySet
     progress: Progress
+    instrument: str | None  # None leaves the choice to what the model offers
 
     def examine(self, source: ModelSource, backward: ModelSource | None) -> dict[str, SetAnswers]:
         # The plain set goes last, so that whatever a class leaves behind is from that one.
@@ -90,19 +98,25 @@ class Examiner:
             trained_on = f"{size} {self.exam.trained_on[set_name]}"
         elif set_name == "reversed" and not is_twin:
             return SetAnswers(trained_on, {question.name: NO_TWIN for question in questions})
+        if self.exam.world == "ball" and model.instrument(self.instrument) == "latents":
+            from wmlib.audit.ball.latents import LatentReader  # it needs torch, which is slow
+
+            reader = LatentReader(model, self.settings)
+            answers = {x.name: reader.answer(x, self._batches(x)) for x in questions}
+            return SetAnswers(trained_on, answers, "latents")
         answers = {
-            question.name: scoring.taken(self.exam, question, self._ask(model, question))
-            for question in questions
+            x.name: scoring.taken(self.exam, x, map(model.answer, self._batches(x)))
+            for x in questions
         }
         return SetAnswers(trained_on, answers)
 
-    def _ask(self, model: RunningModel, question: Question) -> Iterator[Array]:
+    def _batches(self, question: Question) -> Iterator[Batch]:
         for part in batches(question, self.settings.batch):
             frames = question.frames[part]
             actions = None if question.actions is None else question.actions[part]
             seed = self.settings.seed + part.start
-            yield model.answer(
-                Batch(question.name, frames, actions, question.steps, question.temperature, seed)
+            yield Batch(
+                question.name, part, frames, actions, question.steps, question.temperature, seed
             )
             self.progress.update(len(frames) * question.steps)
 
@@ -178,6 +192,7 @@ def audit(
     arguments: Mapping[str, object] | None = None,
     backward: object = None,
     name: str | None = None,
+    instrument: str | None = None,
     **given: object,
 ) -> Audit:
     """`audit_ball` or `audit_lattice`, by the world's name. `given` are `AuditSettings`."""
@@ -186,6 +201,10 @@ def audit(
     exam = exam_of(world)
     chosen = _chosen_checks(exam, checks)
     folder = folders.export_at(model)
+    if instrument not in (None, *INSTRUMENTS):
+        raise unknown("instrument", instrument, INSTRUMENTS)
+    if instrument == "latents" and (folder or world != "ball"):
+        raise InputError("Only a ball model can be read from latents: not the gas, nor a folder.")
     twin = None
     if folder:
         if arguments or backward:
@@ -219,8 +238,8 @@ def audit(
         }
     else:
         total = sum(len(q.frames) * q.steps for asked in by_set.values() for q in asked)
-        with Progress(desc="frames", total=total, leave=False, mininterval=1, delay=2) as bar:
-            answers = Examiner(exam, settings, by_set, bar).examine(source, twin)
+        with Progress(desc="frames", total=total, mininterval=1, delay=2) as bar:
+            answers = Examiner(exam, settings, by_set, bar, instrument).examine(source, twin)
     references = scoring_job.result()
 
     findings = {}
@@ -238,6 +257,7 @@ def audit(
         checks=findings,
         version=version("wmlib"),
         arguments={} if folder else source.recorded_arguments(),
+        instrument=next(iter(answers.values())).instrument,
     )
 
 
@@ -249,18 +269,19 @@ def audit_ball(
     Parameters
     ----------
     model
-        A model with a method `dream`: a class, a factory, a built object, or one of those as
-        "FILE.py:NAME". It may also be a name or folder that `ball.load` takes, or a folder from
-        `export`, with your answers in it.
+        A model with a method `dream`, or with `encode` and `imagine`: a class, a factory, a built
+        object, or one of those as "FILE.py:NAME". It may also be a name or folder that `ball.load`
+        takes, or a folder from `export`, with your answers in it.
     seed
         The seed of the prompts. It is 0, unless a folder says otherwise.
     episodes
         More episodes narrow the intervals. It is 200, unless a folder says otherwise.
     **options
         `checks` names the checks to run, and the default is "all". A list may also hold a `Check`
-        of your own. `arguments` is a dictionary of
-        keywords for a class or factory. `batch` is the number of episodes in one call of the
-        model, 50 by default. `name` is what the report calls the model.
+        of your own. `arguments` is a dictionary of keywords for a class or factory. `batch` is the
+        number of episodes in one call of the model, 50 by default. `name` is what the report calls
+        the model. `instrument` is "pixels", to score the frames of `dream`, or "latents", to score
+        the latents of `imagine`. The default is "pixels" if the model has `dream`.
 
     Returns
     -------

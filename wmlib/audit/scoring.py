@@ -1,4 +1,10 @@
-"""From answers to verdicts. Every kind of model takes this one path."""
+"""From answers to verdicts. Every kind of model takes this one path.
+
+An answer is a model's prediction for one prompt, with the objects read off it. A check, and each of
+its parts, is a measure: it scores each episode, and the mean is its figure. References are our own
+models: the best that we can do, and those that lack the ability. For a model that is read from
+latents, the best is its ceiling, which is the true future read in the same way.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +21,8 @@ from wmlib.statistics import Estimate, mean, share
 KEPT = 12  # answers to each prompt whose frames are kept, for a film
 CLEARLY = 0.2  # "in part" needs this share of the way from a lacking reference to the best
 LEAK = "A likely leak: it scores far above the best that we can do from the same frames."
+POOR_CEILING = "its ceiling does not pass either, so the encoder or the read-out is the limit"
+DRAWN = "The model draws nothing: its panel is our drawing of what the read-out finds. "
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +132,23 @@ def _figure(measure: Measure, scores: Scores, references: References) -> Figure:
     return replace(figure, verdict=verdict, value=value, low=low, high=high)
 
 
+def _under_ceiling(
+    measure: Measure, figure: Figure, ours: Scores, references: References
+) -> Figure:
+    """A verdict from latents stands if the ceiling passes, or if the model is clearly worse."""
+    best = references.best[measure.name]
+    ceiling = _figure(measure, best, references)
+    figure = replace(figure, ceiling=ceiling.value)
+    # The read-out could have added all of the ceiling's error, so that much is forgiven.
+    shortfall = measure.sign * (best.values - ours.values)
+    perfect = np.nan_to_num(measure.limits[measure.sign > 0], posinf=0, neginf=0)
+    tolerance = abs(measure.threshold - perfect)
+    clearly_worse = np.isfinite(shortfall).all() and mean(shortfall).low > tolerance
+    if ceiling.verdict == "pass" or (clearly_worse and figure.verdict == "fail"):
+        return figure
+    return replace(figure, verdict="unclear", reason=POOR_CEILING)
+
+
 def _lost(lost: Booleans) -> Figure:
     """The true objects never vanish, so any loss fails, and none can improve a verdict."""
     value, low, high = share(lost)
@@ -186,18 +211,25 @@ def judged(
     finding: Finding,
 ) -> Finding:
     """`finding`, which has not run yet, with all that the answers show."""
-    has_pixels = answers[check.prompts[0]].first is not None
+    ceilings = {name: x.ceiling for name, x in answers.items() if x.ceiling}
+    has_pixels = not ceilings
     if check.pixels and not has_pixels:
         return replace(finding, reason="it needs pixels")
     measures: dict[str, Measure] = {"value": check} | {part.name: part for part in check.parts}
+    if ceilings:
+        best = {x.name: scored(x, ceilings) for x in measures.values() if not x.pixels}
+        references = replace(references, best_name="the ceiling", best=best)
+        finding = replace(finding, watch=DRAWN + finding.watch)
     scores = {}
     figures = {}
     for name, measure in measures.items():
         if measure.pixels and not has_pixels:
             figures[name] = unmeasured(measure, "it needs pixels")
-        else:
-            scores[name] = scored(measure, answers)
-            figures[name] = _figure(measure, scores[name], references)
+            continue
+        scores[name] = scored(measure, answers)
+        figures[name] = _figure(measure, scores[name], references)
+        if ceilings:
+            figures[name] = _under_ceiling(measure, figures[name], scores[name], references)
     lost = max((~np.isfinite(each.values) for each in scores.values()), key=np.mean)
     if lost.any():
         figures["lost"] = _lost(lost)
@@ -215,6 +247,7 @@ def judged(
     if np.isfinite(lead).all() and mean(lead).low > check.leak:
         notes.append(LEAK)
 
+    reason = max((figures[name].reason for name in decided_by), default="")
     finding = replace(finding, **vars(figures.pop("value")))
     if check.signed and finding.value is not None:
         signed = np.nanmean(check.signed(*(answers[name] for name in check.prompts)), axis=0)
@@ -222,6 +255,7 @@ def judged(
     return replace(
         finding,
         verdict=verdict,
+        reason=reason,
         grade=_grade(check, verdict, ours, references),
         decided_by=decided_by,
         parts=figures,

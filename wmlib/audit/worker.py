@@ -143,6 +143,9 @@ class RemoteModel:
         """Give the process its model: a file to import, or a pickled class."""
         self._run("Loading the model", _load, source, dict(arguments), methods, seed)
 
+    def instrument(self, wanted: str | None) -> str:
+        return self._run("Making the model", _call_model, LocalModel.instrument, wanted)
+
     def needs_fit(self) -> bool:
         return self._run("Making the model", _call_model, LocalModel.needs_fit)
 
@@ -151,3 +154,9 @@ class RemoteModel:
 
     def answer(self, batch: Batch) -> Array:
         return self._run(f"Answering {batch.prompt!r}", _call_model, LocalModel.answer, batch)
+
+    def encode(self, frames: Array, seed: int) -> Array:
+        return self._run("Encoding", _call_model, LocalModel.encode, frames, seed)
+
+    def imagine(self, batch: Batch) -> Array:
+        return self._run(f"Answering {batch.prompt!r}", _call_model, LocalModel.imagine, batch)

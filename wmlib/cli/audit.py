@@ -31,6 +31,11 @@ as_json = click.option(
 @episodes
 @train
 @click.option("--batch", metavar="N", help="Episodes in one call of the model.  [default: 50]")
+@click.option(
+    "--instrument",
+    type=click.Choice(["pixels", "latents"]),
+    help="What a ball model is read from.  [default: pixels, if it has dream]",
+)
 @click.option("--name", help="What the report calls the model.")
 @as_json
 @click.option(

@@ -394,7 +394,7 @@ def _references(seed: int, asked: Mapping[str, Question]) -> dict[str, Reference
 
 EXAM = Exam(
     world="ball",
-    methods=("dream",),
+    methods=("dream", "encode", "imagine"),
     checks=CHECKS,
     questions=questions,
     training=_training,
