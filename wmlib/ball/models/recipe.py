@@ -46,16 +46,20 @@ class Recipe(OptimiserSettings):
         and has mass 1. See `simulate`.
     vision_world : "v2", "v1", "english" or None
         The world in which the vision network trains, if it is not `world`.
-    masses, without : (lowest, highest)
-        The range of masses in training, and a gap in it. The gap may be None.
+    masses : (lowest, highest)
+        The range of the balls' masses in training.
+    without : (lowest, highest) or None
+        A gap in that range, from which no mass is drawn.
     episodes : int
         The number of episodes on which the dynamics network trains.
     warm_up_steps : int
         The steps over which a learning rate rises, before it decays to zero.
-    vision_steps, vision_batch, vision_rate
-        The vision network's training steps, batch size and peak learning rate.
-    dynamics_steps, dynamics_batch, dynamics_rate
-        The same for the dynamics network.
+    vision_steps, dynamics_steps : int
+        Each network's number of training steps.
+    vision_batch, dynamics_batch : int
+        Each network's batch size.
+    vision_rate, dynamics_rate : float
+        Each network's peak learning rate.
     """
 
     # Whether training is told when the ball touches the paddle.

@@ -1,9 +1,10 @@
 """Recall: a nearest-neighbour model that predicts a video of the gas by copying whole frames.
 
-A frame is h x w *blocks*, or pixels, each holding a *count* of particles. Recall finds the pair of
-consecutive training frames that is nearest to its own last two, and shows the frame that followed
-them. The book labels it V1, for "video model 1", and V1b when it is fitted to videos played
-backward. `runner.Model` explains the method `step`.
+The gas's particles sit on a grid of *sites*. A frame has h x w pixels, each holding the *count* of
+particles on a square of sites whose side is `block`. Recall finds the pair of consecutive training
+frames that is nearest to its own last two, and shows the frame that followed them. The book labels
+it V1, for "video model 1", and V1b when it is fitted to videos played backward. `runner.Model`
+explains the method `step`.
 """
 
 from __future__ import annotations
@@ -28,6 +29,8 @@ def _distance(a: Array, b: Array, limit: int) -> int:
         right = b[start : start + PIECE]
         piece = np.int32(0)
         for i in range(len(left)):
+            # Counts are unsigned, so they are subtracted as int16. Numba would widen every result
+            # to 64 bits, and the casts to int32 let it handle more pixels in one instruction.
             difference = np.int32(np.int16(left[i]) - np.int16(right[i]))
             piece = np.int32(piece + difference * difference)
         total += int(piece)
@@ -37,15 +40,16 @@ def _distance(a: Array, b: Array, limit: int) -> int:
 
 
 @kernel
-def _nearest(query: Array, blocks: Array, starts: Integers, totals: Integers) -> tuple[int, int]:
-    """Where the nearest pair of frames starts in `blocks`, and its distance from `query`.
+def _nearest(query: Array, training: Array, starts: Integers, totals: Integers) -> tuple[int, int]:
+    """Where the nearest pair of frames starts in `training`, and its squared distance from `query`.
 
-    `query` is a pair of frames, and `blocks` all the training videos, both flattened. `starts` and
-    `totals` give each pair's place in `blocks` and its number of particles, sorted by that number.
-    The lowest start wins a tie.
+    `query` is a pair of frames, and `training` is all the videos, both flattened. `starts` and
+    `totals` give each pair's place in `training` and its number of particles, sorted by that
+    number. The lowest start wins a tie.
 
-    Pairs are tried outward from the query's total. Two pairs of n blocks whose totals differ by g
-    are at least g² / n apart, so the search can stop early and still be exact.
+    Pairs are tried outward from the query's total. By the Cauchy-Schwarz inequality, two pairs of
+    n pixels whose totals differ by g have a squared distance of at least g² / n. So the search can
+    stop early, and still be exact.
     """
     n = len(query)
     total = np.int64(query.sum())
@@ -63,7 +67,7 @@ def _nearest(query: Array, blocks: Array, starts: Integers, totals: Integers) ->
         if (totals[rank] - total) ** 2 > least * n:
             break
         start = starts[rank]
-        distance = _distance(query, blocks[start : start + n], least)
+        distance = _distance(query, training[start : start + n], least)
         if distance < least or (distance == least and start < best):
             best = start
             least = distance
@@ -73,9 +77,9 @@ def _nearest(query: Array, blocks: Array, starts: Integers, totals: Integers) ->
 class Recall(TwoFrameModel):
     """V1: shows whichever training frame followed the pair that is most like its last two.
 
-    Its runs note the training `video` and `frame` that were copied, and the squared `distance` to
-    the pair. Their `cost` counts the squared differences in an exhaustive search, whose answer
-    this faster one always gives.
+    Each step records, in the run's `notes`, the training `video` and `frame` that were copied, and
+    the squared `distance` to the pair. The note `cost` counts the squared differences that an
+    exhaustive search would take. This faster search always gives the same answer.
 
     Parameters
     ----------
@@ -102,8 +106,8 @@ class Recall(TwoFrameModel):
     def step(self, state: Pair, rng: np.random.Generator) -> tuple[Pair, Notes]:
         _, current = state
         queries = np.stack(state, axis=1).reshape(len(current), -1)
-        blocks = self.videos.ravel()
-        found = [_nearest(query, blocks, self._starts, self._totals) for query in queries]
+        training = self.videos.ravel()
+        found = [_nearest(query, training, self._starts, self._totals) for query in queries]
         start, distance = np.array(found).T
         # The number of the frame after the pair, counted through all the videos.
         successor = start // current[0].size + 2

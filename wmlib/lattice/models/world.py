@@ -36,8 +36,9 @@ def particles(bits: Bits) -> Integers:
 class World(Model[Microstate]):
     """W: the true law and walls, applied to the true state. Its video is the truth.
 
-    Its runs have three notes. `gained` is the change in the number of particles at each
-    micro-step, `on_walls` is the number on wall sites after each, and `cost` counts site updates.
+    Each step records three of the run's `notes`. `gained` is the change in the number of particles
+    at each micro-step, `on_walls` is the number on wall sites after each, and `cost` counts site
+    updates.
     """
 
     given = 1

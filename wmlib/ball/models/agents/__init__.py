@@ -24,12 +24,24 @@ class AgentRecipe(OptimiserSettings):
     reader_frames : int
         How many of the model's training frames are encoded. They train the reader, a small
         network that finds the ball and the paddle in a latent, and the dreams start from them.
-    reader_steps, reader_rate, warm_up_steps : int, float, int
-        The reader's number of updates, its peak learning rate, and the updates to reach that peak.
-    generations, population, spread : int, int, float
-        The search's number of rounds, its candidates in each, and its first standard deviation.
-    dreams, dream_steps, temperature : int, int, float
-        How many dreams score a candidate, their length in frames, and their sampling temperature.
+    reader_steps : int
+        The number of updates that train the reader.
+    reader_rate : float
+        The reader's peak learning rate.
+    warm_up_steps : int
+        The updates over which that rate is reached.
+    generations : int
+        The number of rounds in the search.
+    population : int
+        The number of candidate controllers in each round.
+    spread : float
+        The standard deviation of the first round's candidates.
+    dreams : int
+        How many dreams score a candidate.
+    dream_steps : int
+        The length of each dream, in frames.
+    temperature : float
+        The temperature at which the dreams are sampled, or 0 for the likeliest.
     ridge : float
         The penalty of the regression that reduces the features to a few, before the search.
     """

@@ -27,7 +27,7 @@ from wmlib.training import Stage
 HISTORY = 3  # how many past moves the network sees
 COMPONENTS = 16  # of the mixture over an object's first move
 WIDTH = 128  # of the residual network's layers
-KNOTS = 15  # evenly spaced marks across the frame
+KNOTS = 15  # evenly spaced marks along a ruler, on which `knot_features` locates a length
 KNOT_SPACING = 4  # pixels
 PLACE_SCALE = 16  # pixels, to bring places near 1
 MEDIAN_TO_DEVIATION = 1.4826  # a Gaussian's standard deviation over its median absolute value
@@ -231,7 +231,7 @@ class Motion(KeypointDynamics):
         self.trait = nn.Sequential(nn.Linear(1, 8), nn.Tanh(), nn.Linear(8, 1))
         scene = PLACES + 1 + ACTIONS  # the keypoints, one number for appearance, and the action
         # Later moves also read the knots of the four places, and of the objects' gap in x and y.
-        self._add_networks(scene, scene + (PLACES + 2) * KNOTS)
+        self._add_networks(opening_inputs=scene, later_inputs=scene + (PLACES + 2) * KNOTS)
         self.centre = nn.Buffer(torch.zeros(APPEARANCES))  # the mean appearance in training
         self.axis = nn.Buffer(torch.zeros(APPEARANCES, 1))  # its first principal component
 
@@ -243,14 +243,17 @@ class Motion(KeypointDynamics):
         self.axis.copy_(self.recipe.shade_scale * axis * axis.sum().sign())
 
     def read_appearance(self, appearances: Tensor) -> Tensor:
+        """One number (..., 1) for how light or heavy the ball looks, from appearances (..., 6)."""
         shade = (appearances - self.centre) @ self.axis
         return shade + self.trait(shade)
 
     def first_move(self, places: Tensor, condition: Tensor) -> Mixture:
+        """A mixture of possible moves, since a single frame does not show the ball's direction."""
         return self._opening_mixture(places / PLACE_SCALE, condition)
 
     def next_move(self, state: State, condition: Tensor) -> Tensor:
-        places, _, moves, known = state
+        """The next move, (B, 4): the last one, plus the change that the network predicts."""
+        places, _, moves, known = state  # the appearances enter through `condition`
         gap = places[:, :2] - places[:, 2:]
         knots = knot_features(torch.hstack([places, gap]))
         change = self._change_of_move(places / PLACE_SCALE, knots, condition, moves, known)

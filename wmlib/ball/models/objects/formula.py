@@ -1,11 +1,15 @@
 """The `formula` model: a formula gives the ball's speed, and a network gives the rest.
 
-A ball's colour shows its mass, and a heavier ball is slower. The encoder in vision.py gives each
-object's place, in pixels, and its "appearance", its total red, green and blue. The formula is a
-regression of the ball's measured speed on its appearance, so no mass is ever needed. The network,
-from dynamics.py, predicts each "move", the change of place in one frame. It works in units of that
-speed, so that what it learns carries over to faster and slower balls. In shapes, B counts the
-examples of a batch, E episodes and T frames. See the chapter "A law, or interpolation?".
+A ball bounces in a box, above a paddle that three actions move. The ball's colour shows its mass,
+and a heavier ball is slower. The encoder in vision.py turns a frame into a *latent* of ten numbers:
+four *places*, the column and row of each of the two objects, in pixels, and six *appearances*, the
+total red, green and blue of each.
+
+The formula is a regression of the ball's measured speed on its appearance, so no mass is ever
+needed. The networks, from dynamics.py, predict each *move*, the change of the places in one frame.
+They work in units of that speed, so that what they learn carries over to faster and slower balls.
+In shapes, B counts the examples of a batch, E episodes and T frames. See the chapter "A law, or
+interpolation?".
 """
 
 from typing import NamedTuple
@@ -108,8 +112,12 @@ class FormulaMotion(KeypointDynamics):
     def __init__(self, recipe: ObjectsSettings) -> None:
         super().__init__(recipe)
         self.formula = Formula()
-        # Later moves read two distances for each coordinate, and the knots of four gaps.
-        self._add_networks(PLACES + ACTIONS, 2 * PLACES + 4 * KNOTS + ACTIONS)
+        # The widths of the two networks' inputs. The one for later moves reads two distances for
+        # each place, and four gaps between the objects. Each gap is spread over the *knots*, evenly
+        # spaced marks along a ruler: see `knot_features`. `_add_networks` adds room for past moves.
+        self._add_networks(
+            opening_inputs=PLACES + ACTIONS, later_inputs=2 * PLACES + 4 * KNOTS + ACTIONS
+        )
         # Measured from the training footage:
         self.ball = nn.Buffer(torch.tensor(0))  # which of the two objects it is
         self.lowest = nn.Buffer(torch.zeros(PLACES))  # the least value of each coordinate
@@ -141,19 +149,27 @@ class FormulaMotion(KeypointDynamics):
         return torch.where(owners == self.ball, speed, 1)
 
     def read_appearance(self, appearances: Tensor) -> Tensor:
+        """The ball's speed (..., 1) by the formula, from both objects' appearances (..., 6)."""
         return self.formula(self._of_ball(appearances))[..., None]
 
     def first_move(self, places: Tensor, condition: Tensor) -> Mixture:
+        """The distribution of each object's move, (B, 2, 2), after a single frame.
+
+        One frame does not show the ball's direction, so this is a mixture of many possible moves.
+        `condition`, (B, 4), is the ball's speed and the one-hot action.
+        """
         speed, action = condition.tensor_split([1], dim=1)
+        # The axes are the batch, the objects, the mixture's components, and column and row.
         units = self._units(speed).view(-1, OBJECTS, 1, 2)
         logits, means, log_scales = self._opening_mixture(places / PLACE_SCALE, action)
         return Mixture(logits, means * units, log_scales + units.log())
 
     def next_move(self, state: State, condition: Tensor) -> Tensor:
+        """The next move, (B, 4). A past move shows the direction, so one prediction is enough."""
         speed, action = condition.tensor_split([1], dim=1)
         units = self._units(speed)
-        places, _, moves, known = state
-        last_move = moves[:, -PLACES:]
+        places = state.places
+        last_move = state.moves[:, -PLACES:]
         # How far each coordinate is from the ends of the range that it had in training. The
         # network must learn what happens there.
         room = torch.hstack([places - self.lowest, self.highest - places]) / units.repeat(1, 2)
@@ -161,11 +177,11 @@ class FormulaMotion(KeypointDynamics):
         now_and_next = torch.stack([places, places + last_move], dim=1)
         gaps = (now_and_next[..., :2] - now_and_next[..., 2:]).flatten(1)
         change = self._change_of_move(
-            room.clamp(-FAR, FAR) - FAR,  # zero in the open
+            room.clamp(-FAR, FAR) - FAR,  # zero when far from every wall
             knot_features(2 * gaps),  # twice as fine, since only short gaps matter
             action,
-            moves / units.repeat(1, HISTORY),
-            known,
+            state.moves / units.repeat(1, HISTORY),
+            state.known,  # which of those past moves were seen, and are not just zeros
         )
         return last_move + units * change
 
