@@ -66,7 +66,22 @@ def checked(name: str, value: Any, kind: Any) -> Any:
 
 
 def whole(name: str, value: object, low: int, high: int) -> int:
-    """`value` as an int from `low` to `high`, or an error that names the argument."""
+    """Check that a value is a whole number within a range, or raise an `InputError`.
+
+    Parameters
+    ----------
+    name : str
+        What the error calls the value.
+    value : object
+        What the caller gave, such as 1000, 1e3 or "1000".
+    low, high : int
+        The least and the greatest number allowed.
+
+    Returns
+    -------
+    int
+        The number.
+    """
     with suppress(ValidationError):
         number = _adapter(Whole).validate_python(value)
         if low <= number <= high:

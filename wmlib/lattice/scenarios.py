@@ -225,7 +225,20 @@ def slit(settings: Filming, top: int | None = None) -> Scene:
 
 
 def on_sites(blocks: Array, settings: Filming) -> Array:
-    """Enlarge (h, w) to (H, W), by giving every site its block's value."""
+    """Give every site the value of the block that it lies in.
+
+    Parameters
+    ----------
+    blocks : array
+        A value for each block, (h, w).
+    settings : Filming
+        The sizes, of which only a block's side is used.
+
+    Returns
+    -------
+    array
+        A value for each site, (H, W).
+    """
     return blocks.repeat(settings.block, axis=0).repeat(settings.block, axis=1)
 
 

@@ -141,10 +141,40 @@ class Inferred:
         return state
 
     def start(self, scene: Scene, rng: np.random.Generator) -> Chances:
+        """Watch the first `given` frames of a scene.
+
+        Parameters
+        ----------
+        scene : Scene
+            The runs to predict.
+        rng : Generator
+            Not used, since this model draws nothing.
+
+        Returns
+        -------
+        Chances
+            The state at the last of those frames.
+        """
         told = scene.walls if self.walls == "told" else None
         return self.watch(scene.truth[:, : self.given], told, scene.settings.block)
 
     def step(self, state: Chances, rng: np.random.Generator) -> tuple[Chances, Notes]:
+        """Apply the law to the chances, for one frame.
+
+        Parameters
+        ----------
+        state : Chances
+            The current state, which is left unchanged.
+        rng : Generator
+            Not used, since this model draws nothing.
+
+        Returns
+        -------
+        state : Chances
+            The state one frame later.
+        notes : dict
+            Empty, since this model records nothing.
+        """
         runs = zip(state.runs, state.walls, strict=True)
         return replace(state, runs=[advance(run, walls, self.table) for run, walls in runs]), {}
 
@@ -152,4 +182,16 @@ class Inferred:
         return replace(state, runs=[chances * ~hole for chances in state.runs])
 
     def picture(self, state: Chances) -> Frames:
+        """Show a state.
+
+        Parameters
+        ----------
+        state : Chances
+            The current state.
+
+        Returns
+        -------
+        array of float
+            The expected count of each block, (runs, h, w).
+        """
         return np.stack([summed(chances, state.block) for chances in state.runs])

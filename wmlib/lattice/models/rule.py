@@ -74,7 +74,20 @@ class TableRule(World):
         self.table = table  # (65536,): the next code, for each entry
 
     def micro_step(self, state: Microstate) -> Bits:
-        codes = self.table.take(neighbourhoods(site_codes(state.bits)))
+        """Take one step of the law, by looking up every site in the table.
+
+        Parameters
+        ----------
+        state : Microstate
+            The particles of a batch of runs. Its walls are ignored.
+
+        Returns
+        -------
+        array of bool
+            The next bits, (runs, 4, H, W).
+        """
+        entries = neighbourhoods(site_codes(state.bits))
+        codes = self.table.take(entries)
         return (codes[:, None] & CHANNEL_BITS) != 0
 
 

@@ -57,7 +57,14 @@ class Scoreboard:
     flat_frames: int
 
     def as_json(self) -> Record:
-        """The scoreboard as plain values, which `wmlib lattice --json` prints."""
+        """The scoreboard as plain values, which `wmlib lattice --json` prints.
+
+        Returns
+        -------
+        dict
+            The `seed`, the other `settings`, whether they are the `registered` ones, the verdicts
+            under `predictions`, each model's `cost_per_frame`, and the number of `flat_frames`.
+        """
         costs = {name: {"count": n, "unit": unit} for name, (n, unit) in self.costs.items()}
         return {
             "seed": self.settings.seed,

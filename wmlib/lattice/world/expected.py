@@ -11,6 +11,8 @@ A collision *table* is float32 (16, 4) here: for each of a site's 16 states, the
 its bits is set afterwards. A table of None stands for the true law, whose formula is faster.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from typing import NamedTuple, cast

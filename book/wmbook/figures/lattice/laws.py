@@ -22,7 +22,18 @@ CELL = 9  # pixels along the side of one state's picture
 
 
 def state_name(state: int) -> str:
-    """A state as the first letters of its particles' directions, or "0" if it has none."""
+    """Name a site's state by the directions of its particles.
+
+    Parameters
+    ----------
+    state : int
+        From 0 to 15. Bit k is set if a particle heads east, north, west or south, in that order.
+
+    Returns
+    -------
+    str
+        The first letter of each direction, such as "EW", or "0" if there is no particle.
+    """
     return "".join(letter for letter, bit in zip(LETTERS, BITS[state], strict=True) if bit) or "0"
 
 
@@ -39,7 +50,19 @@ def table_picture(chances: Floats) -> Floats:
 
 
 def law_from_rules(rules: str) -> lattice.Law:
-    """The law that rules such as "EW>NS NS>EW" describe. Other states are left alone."""
+    """Make a collision law from rules that are written as text.
+
+    Parameters
+    ----------
+    rules : str
+        Such as "EW>NS NS>EW": a site's particles before and after a collision, named as
+        `state_name` does.
+
+    Returns
+    -------
+    Law
+        The law that follows those rules, and leaves every other state alone.
+    """
     table = list(range(16))
     for rule in rules.upper().replace(",", " ").split():
         if not re.fullmatch(r"([ENWS]+|0)>([ENWS]+|0)", rule):
