@@ -1,4 +1,9 @@
-"""Put your own model through the book's checks. See the chapter "Audit your own model"."""
+"""Put your own model through the book's checks. See the chapter "Audit your own model".
+
+An *audit* shows a model the first frames of many simulated episodes, of a bouncing ball or of a
+lattice gas, and scores the frames that it predicts. Each *check* tests one ability, such as
+bouncing off a wall. Start with `audit_ball` or `audit_lattice`.
+"""
 
 from wmlib.audit.checks import Answer, Check, Question
 from wmlib.audit.comparing import Comparison, compare

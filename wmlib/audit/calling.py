@@ -1,4 +1,4 @@
-"""Calling code that a reader wrote: making a model, fitting it, and asking it to predict.
+"""Calling code that a user wrote: making a model, fitting it, and asking it to predict.
 
 A prompt is the first K frames of each of B episodes, and the model predicts the next H. It answers
 with frames, or with latents: the vectors that its own encoder makes of frames.
@@ -84,7 +84,7 @@ class Batch:
 
 @contextmanager
 def readers_code(activity: str) -> Iterator[None]:
-    """Send what the code prints to standard error, and report any failure with its place."""
+    """Round a call of the user's code: print to standard error, and report where it fails."""
     try:
         with redirect_stdout(sys.stderr):
             yield
@@ -96,7 +96,7 @@ def readers_code(activity: str) -> Iterator[None]:
             and "contextlib" not in place.filename
             and not place.filename.startswith("<frozen")
         ]
-        trace = "".join(traceback.format_list(places[-6:]))
+        trace = "".join(traceback.format_list(places[-6:]))  # the innermost calls
         message = f"{activity}: {type(error).__name__}: {error}\n{trace}"
         raise InputError(message.rstrip()) from error
 
@@ -124,7 +124,7 @@ def _has_explicit_state(model: object) -> bool:
 
 
 class LocalModel(ExitStack):
-    """A reader's class, factory or built model, in this process. Closing it restores its modes.
+    """A user's class, factory or built model, in this process. Closing it restores its modes.
 
     The model needs one of `methods`.
     """
@@ -180,6 +180,7 @@ class LocalModel(ExitStack):
         return hasattr(kind, "fit") or hasattr(self.model, "fit")
 
     def fit(self, set_name: str, videos: Array) -> None:
+        """Train the model on a copy of one training set's videos, (N, 30, 32, 32)."""
         model = cast(Learns, self.model)
         torch_before = global_state.loaded_torch()
         global_state.seed_generators(self.seed)
@@ -203,6 +204,7 @@ class LocalModel(ExitStack):
         return _call_seeded(activity, seed, ask)
 
     def answer(self, batch: Batch) -> Array:
+        """The frames that the model predicts, (B, H, ...)."""
         activity = f"Answering {batch.prompt!r}"
         films = self._evaluate(activity, batch.seed, partial(_continue_films, batch=batch))
         name = f"The answer to {batch.prompt!r}"
@@ -210,10 +212,12 @@ class LocalModel(ExitStack):
         return films
 
     def encode(self, frames: Array, seed: int) -> Array:
+        """The latents (B, K, ...) of frames (B, K, 64, 64, 3)."""
         latents = self._evaluate("Encoding", seed, lambda x: cast(Imagines, x).encode(frames))
         return self._checked("encode", latents, frames.shape[:2])
 
     def imagine(self, batch: Batch) -> Array:
+        """The latents that the model predicts, (B, H, ...)."""
         activity = f"Answering {batch.prompt!r}"
         latents = self._evaluate(activity, batch.seed, partial(_continue_latents, batch=batch))
         return self._checked(f"{activity}: imagine", latents, (len(batch.frames), batch.steps))

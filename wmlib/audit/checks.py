@@ -1,4 +1,11 @@
-"""What an audit is made of: prompts that a model answers, and checks that score the answers."""
+"""What an audit is made of: prompts that a model answers, and checks that score the answers.
+
+An audit tests a model of one simulated *world*: a ball above a paddle, or a lattice gas. A
+*prompt*, held as a `Question`, is the first frames of B episodes, and the model's `Answer` is the
+frames that it predicts. *Readings* are taken from those, such as the ball's place, and an episode
+in which an object cannot be found is *lost*. A `Check` turns readings into a *figure*: one number,
+and not a plot. *References* are models of our own, whose figures are shown beside it.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +20,7 @@ from wmlib.arrays import Array, Floats
 from wmlib.errors import unknown
 from wmlib.statistics import Estimate
 
-PROTOCOL = 2  # raise it whenever a prompt, a score or a threshold changes
+PROTOCOL = 2  # the audit's edition: raise it whenever a prompt, a score or a threshold changes
 STILL = "standing still"  # a reference that every world has
 
 Truth = TypeVar("Truth", default=Any)  # each world has its own kind
@@ -69,8 +76,9 @@ class Answer(Generic[Truth]):
     notes
         What was noticed as the answer was loaded.
     ceiling
-        If the readings come from latents, the true future as an answer that was read in the same
-        way. The readings then have no "frames", and `first` is a drawing of them.
+        If the readings come from latents, the vectors into which the model encodes frames, this
+        is the true future, encoded and read in the same way. The readings then have no "frames",
+        and `first` is a drawing of them.
     """
 
     question: Question[Truth]
@@ -112,7 +120,18 @@ class Measure:
         return self.limits[0] if self.sign > 0 else self.limits[1]
 
     def verdict(self, figure: Estimate) -> str:
-        """A pass or a fail needs the whole interval on one side of the threshold."""
+        """Judge a measured value against the threshold.
+
+        Parameters
+        ----------
+        figure
+            The mean over the episodes, with its 95% interval.
+
+        Returns
+        -------
+        str
+            "pass" or "fail" if the whole interval is on one side, and otherwise "unclear".
+        """
         margins = [self.sign * (end - self.threshold) for end in (figure.low, figure.high)]
         if min(margins) >= 0:
             return "pass"
@@ -173,7 +192,8 @@ class Check(Measure):
     training
         The set that a class is fitted to before it answers.
     leak
-        A lead over the best reference that the frames shown cannot give.
+        A lead over the best reference so large that the frames shown cannot give it. A model with
+        more than that gets a warning, since it has probably seen the truth.
     """
 
     question: str = ""
@@ -212,7 +232,7 @@ class Exam:
     trained_on: Mapping[str, str]  # each set, in words
     clean: Callable[[str, Array], Array]  # a named answer's frames as the world's own, or an error
     read: Callable[[Question, slice, Array], Readings]  # of the frames of some episodes
-    diagnose: Callable[[Answer], list[str]]  # likely slips in the reader's pipeline
+    diagnose: Callable[[Answer], list[str]]  # likely mistakes in how the user handled the frames
     # From the seed and all the questions. The first is the best that we can do from the frames.
     references: Callable[[int, Mapping[str, Question]], dict[str, Reference]]
     true_film: Callable[[Question, int], Array]  # what followed the prompt, in one episode

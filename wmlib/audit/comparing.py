@@ -1,4 +1,9 @@
-"""Several audits in one table, and the paired difference between two."""
+"""Several audits in one table, and the paired difference between two.
+
+An audit's *result* has a `Finding` for each *check*, which tests one ability of a model:
+`findings.py` explains its words, such as lost, cap and ceiling. Audits with the same seed ask about
+the same episodes, so two models can be compared episode by episode, or *paired*.
+"""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -105,6 +110,7 @@ class Comparison(dict[str, Any]):
 
 
 def _paired_cells(pair: dict[str, Any] | None) -> list[str]:
+    """A row's last three cells: the difference, its number of episodes, and the better model."""
     if pair is None:
         return ["", "", ""]
     gap = Estimate(pair["difference"], pair["low"], pair["high"])
@@ -116,7 +122,10 @@ def _paired_cells(pair: dict[str, Any] | None) -> list[str]:
 
 
 def _paired(ours: Finding, theirs: Finding) -> Record | None:
-    """A lost episode counts at the cap, so that losing it gains nothing."""
+    """The mean difference between two findings' episodes, or None if they cannot be paired.
+
+    A lost episode counts as the worst possible, so that losing it gains nothing.
+    """
     if not len(ours.values) == len(theirs.values) > 1:
         return None
     values = np.array(
@@ -192,6 +201,7 @@ def compare(
 
     shared = {}
     for key in SHARED:
+        # Each model's distinct values. They must agree, and only a seed may have several.
         found = [sorted({getattr(audit, key) for audit in group}) for group in groups]
         if any(x != found[0] for x in found) or (len(found[0]) > 1 and key != "seed"):
             got = " and ".join(dict.fromkeys(str(getattr(audit, key)) for audit in audits))
@@ -199,6 +209,7 @@ def compare(
         shared[key] = found[0][0] if len(found[0]) == 1 else found[0]
 
     def ran(name: str, group: list[Audit]) -> list[Finding]:
+        """The findings of one check, in those of these audits that ran it."""
         return [x.checks[name] for x in group if name in x.checks and x.checks[name].values]
 
     known = dict.fromkeys(name for audit in audits for name in audit.checks)

@@ -1,4 +1,15 @@
-"""What one check found: its figure, its parts, and what decided its verdict."""
+"""What one check of an audit found: its measured number, its parts, and what decided its verdict.
+
+An audit shows a model *prompts*, the first frames of some episodes, and each *check* scores one
+ability from its predictions. A *figure* is one measured number, and not a plot. A check has one of
+its own, and may have *parts*: more figures that must pass too. To *read* a frame is to find the
+ball and the paddle in it, and an episode in which one cannot be found is *lost*.
+
+*References* are models of our own that answer the same prompts. The *best* is the most that we can
+do from the same frames, and an *impostor* lacks the ability. A model that draws no frames is read
+from its *latents*, the vectors into which it encodes frames, by a regression that is fitted to
+them. Its *ceiling* is what the true future scores when it is encoded and read in that way.
+"""
 
 from __future__ import annotations
 
@@ -15,27 +26,37 @@ Record = dict[str, JsonValue]
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Figure:
-    """One measured quantity and its verdict. Each part of a check is one.
+    """One measured number, with its verdict. Each part of a check is one.
 
     Attributes
     ----------
     figure
         What is measured, in words.
-    needs, threshold
-        What passes: "≤" or "≥", and a number.
-    verdict, reason
-        "pass", "fail", "unclear" or "not run", and why it was not run, or why latents cannot tell.
-    value, low, high
-        The mean over the episodes that can be read, and its 95% interval. None if too few can.
+    needs
+        "≤" if less is better, and "≥" if more is.
+    threshold
+        The value that is just good enough.
+    verdict
+        "pass" or "fail" if the whole interval is on one side of the threshold. Otherwise it is
+        "unclear", or "not run".
+    reason
+        Why it was not run, or why the model's latents cannot settle it.
+    value
+        The mean over the episodes in which the objects can be found. None if there are too few.
+    low
+        The lower end of the 95% interval of `value`.
+    high
+        The upper end of that interval.
     values
-        Each episode's value, or None where it was lost.
+        Each episode's value, or None where an object could not be found.
     cap
-        The worst value that an episode can have, if there is one.
+        The worst value that an episode can have, if there is one. Worse ones are clipped to it.
     best
-        The `name`, `value` and `by_frame` of the best reference, on the same prompts. From
-        latents, that is the ceiling.
+        The `name`, `value` and `by_frame` of the best of our own models, on the same prompts. For
+        a model that is read from its latents, they are those of the ceiling.
     ceiling
-        From latents, the value of the true future, encoded and read in the same way.
+        For a model that is read from its latents, what a perfect prediction would score: the value
+        of the true future, encoded and read in the same way. Otherwise None.
     advice
         What to try if it fails.
     """
@@ -82,8 +103,10 @@ class Figure:
         if number is None:
             return ""
         value = number.value if isinstance(number, Estimate) else number
+        # A threshold above 5 counts frames, so one decimal is enough. Below 0.15 it takes three
+        # to see on which side a value lies.
         decimals = 1 if self.threshold > 5 else 2 if self.threshold >= 0.15 else 3
-        if self.cap and value == self.cap:
+        if self.cap and value == self.cap:  # every episode was clipped, so this is only a bound
             text = f"{'≥' if self.needs == '≤' else '≤'} {self.cap:g}"
         else:
             text = format(number, f"z.{decimals}f")
@@ -124,31 +147,42 @@ class Finding(Figure):
     ----------
     figure, needs, threshold, verdict, reason, value, low, high, values, cap, best, ceiling, advice
         As in a `Figure`.
-    question, ability
-        What the check asks, and what a model that passes can do.
+    question
+        What the check asks.
+    ability
+        What a model that passes can do.
     grade
-        "has", "in part", "no sign" or "unclear". It is empty if the check was not run.
+        How much of the ability the model shows. A pass is "has", and "unclear" stays so. A fail is
+        "in part" if the model clearly beats our own models that lack the ability, and otherwise
+        "no sign". It is empty if the check was not run.
     decided_by
         What kept it from passing: "value" for its own figure, or the names of parts.
     parts
         The other figures that must pass, by name.
     lost
-        The share of episodes in which an object cannot be read. If it is above 0, it is a part too.
-    by_frame, curve
-        The mean score at each predicted frame, or None if the check has no time course, and what
-        that score is.
-    signed, direction
-        For an error that has a direction, the mean that shows it, and that in words.
+        The share of episodes in which an object cannot be found. Above 0, it is a part too.
+    by_frame
+        The mean score at each predicted frame, or None if the check has no time course.
+    curve
+        What the score in `by_frame` is, in words.
+    signed
+        For an error that has a direction, such as too slow or too fast, the mean that shows it.
+    direction
+        The same in words.
     impostor
-        As `best`, for the reference that lacks this ability.
-    trained_on, frames_shown
-        What the model was fitted to, and how many frames each prompt showed it.
+        As `best`, for a model of ours that lacks this ability.
+    trained_on
+        What the audit fitted the model to, in words. It is empty if the audit fitted nothing.
+    frames_shown
+        How many true frames the check's prompts showed the model.
     notes
-        Likely slips in the pipeline, and likely leaks.
+        Likely mistakes in how frames were handled, and signs that the model has seen the truth.
     own
-        Whether the check is the reader's own.
-    film, watch
-        A typical failure by panel, and what to look for in it. The film is not in the JSON.
+        Whether the user wrote the check.
+    film
+        A typical failure beside the truth, as frames by the panel's name. It is not in the JSON.
+    watch
+        What to look for in that film.
     """
 
     question: str

@@ -1,4 +1,9 @@
-"""What an audit found. Showing it or saving it runs no model."""
+"""What an audit found. Showing it or saving it runs no model.
+
+An audit puts a model of one simulated *world*, the ball or the lattice gas, through *checks*, each
+of which tests one ability and gives a `Finding`. `findings.py` explains the words in the table:
+figure, part, best, impostor, ceiling and lost.
+"""
 
 import os
 from collections.abc import Mapping
@@ -13,7 +18,7 @@ from wmlib.audit.findings import Figure, Finding, Record
 from wmlib.errors import InputError
 from wmlib.files import as_path
 
-MOST_BYTES = 10_000_000
+MOST_BYTES = 10_000_000  # in a saved result
 COLUMNS = (  # of a CSV file
     "protocol,world,model,seed,episodes,check,verdict,value,low,high,needs,threshold,best,impostor,"
     "n,note,grade,decided_by,lost,signed,own,instrument,version,ceiling"
@@ -30,16 +35,23 @@ class Audit:
     ----------
     protocol
         The edition of the prompts, scores and thresholds.
-    world, model
-        "ball" or "lattice", and the model's name.
-    seed, episodes
-        The settings that drew the prompts.
+    world
+        "ball" or "lattice".
+    model
+        The model's name.
+    seed
+        The seed that drew the prompts.
+    episodes
+        The setting that decided how many episodes each prompt has.
     checks
         Each check's `Finding`, by name.
-    version, arguments
-        The version of wmlib, and the arguments that the model was made with.
+    version
+        The version of wmlib.
+    arguments
+        The arguments that the model was made with.
     instrument
-        What the objects were read from: "pixels" or "latents".
+        Where the objects were found: in the predicted "pixels", or in the "latents", the vectors
+        into which the model encodes frames.
     """
 
     command: ClassVar[str] = "audit"

@@ -3,7 +3,8 @@
 An answer is a model's prediction for one prompt, with the objects read off it. A check, and each of
 its parts, is a measure: it scores each episode, and the mean is its figure. References are our own
 models: the best that we can do, and those that lack the ability. For a model that is read from
-latents, the best is its ceiling, which is the true future read in the same way.
+latents, the best is its ceiling, which is the true future read in the same way. `checks.py` and
+`findings.py` explain the other words.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -34,11 +35,13 @@ class Scores:
 
     @property
     def by_frame(self) -> list[float | None] | None:
+        """The mean score at each predicted frame, over the episodes that are not lost."""
         if self.frames is None:
             return None
         return np.ma.masked_invalid(self.frames).mean(axis=0).tolist()
 
     def as_reference(self, name: str) -> Record:
+        """These scores as a report records a reference's. The value is None if all are lost."""
         value = np.ma.masked_invalid(self.values).mean(keepdims=True).tolist()[0]
         return {"name": name, "value": value, "by_frame": self.by_frame}
 
@@ -118,6 +121,7 @@ def unmeasured(measure: Measure, reason: str = "") -> Figure:
 
 
 def _figure(measure: Measure, scores: Scores, references: References) -> Figure:
+    """The mean of the episodes that are not lost, with its interval and its verdict."""
     values = np.ma.masked_invalid(scores.values)
     figure = replace(
         unmeasured(measure),
@@ -141,6 +145,7 @@ def _under_ceiling(
     figure = replace(figure, ceiling=ceiling.value)
     # The read-out could have added all of the ceiling's error, so that much is forgiven.
     shortfall = measure.sign * (best.values - ours.values)
+    # The better of the two limits, or 0 if that side has none.
     perfect = np.nan_to_num(measure.limits[measure.sign > 0], posinf=0, neginf=0)
     tolerance = abs(measure.threshold - perfect)
     clearly_worse = np.isfinite(shortfall).all() and mean(shortfall).low > tolerance
@@ -167,10 +172,12 @@ def _lost(lost: Booleans) -> Figure:
 
 
 def _grade(check: Check, verdict: str, ours: Scores, references: References) -> str:
+    """How much of the ability a model shows: "has", "in part", "no sign" or "unclear"."""
     if verdict != "fail":
         return "has" if verdict == "pass" else "unclear"
 
     def merit(scores: Scores) -> Floats:
+        """Each episode's score, signed so that more is better. A lost one gets the worst."""
         values = check.progress(scores.frames, axis=1) if check.progress else scores.values
         return check.sign * np.where(np.isnan(values), check.cap, values)
 
@@ -210,7 +217,7 @@ def judged(
     references: References,
     finding: Finding,
 ) -> Finding:
-    """`finding`, which has not run yet, with all that the answers show."""
+    """Run one check: a copy of the blank `finding`, filled in with all that the answers show."""
     ceilings = {name: x.ceiling for name, x in answers.items() if x.ceiling}
     has_pixels = not ceilings
     if check.pixels and not has_pixels:
@@ -230,6 +237,7 @@ def judged(
         figures[name] = _figure(measure, scores[name], references)
         if ceilings:
             figures[name] = _under_ceiling(measure, figures[name], scores[name], references)
+    # Which episodes are lost, by the measure that loses the most.
     lost = max((~np.isfinite(each.values) for each in scores.values()), key=np.mean)
     if lost.any():
         figures["lost"] = _lost(lost)

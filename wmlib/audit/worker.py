@@ -1,4 +1,9 @@
-"""A process of its own for a reader's model, which ends when the audit does, however that ends."""
+"""A process of its own for an audited model, which ends when the audit does, however that ends.
+
+The model is the user's code, and may crash or start processes itself. `RemoteModel` has the methods
+of `calling.LocalModel`, and forwards each call to the *worker* process. That process is run by
+loky, joblib's process pool.
+"""
 
 import multiprocessing
 import os

@@ -1,4 +1,9 @@
-"""`wmlib audit`, `wmlib export` and `wmlib compare`."""
+"""`wmlib audit`, `wmlib export` and `wmlib compare`.
+
+An *audit* tests which abilities a model of the ball or of the lattice gas has. It shows the model
+*prompts*, the first frames of some episodes, and scores what it predicts. An *export* writes those
+prompts to a folder for any program to answer, and `compare` sets saved audits side by side.
+"""
 
 import json
 

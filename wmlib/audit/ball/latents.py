@@ -24,7 +24,7 @@ from wmlib.ball.world import box
 from wmlib.ball.world.episodes import Episodes, render, simulate
 from wmlib.errors import InputError
 
-CLIPS = 6000  # that the read-out learns from. They have the training set's masses
+CLIPS = 6000  # short runs of frames that the read-out learns from, with the training set's masses
 LEAD_IN = 40  # steps before each clip, since no episode starts with the ball near the floor
 CLIP_STEPS = 3  # clips and not single frames, since a latent may depend on earlier frames too
 MOST_FEATURES = 512  # a longer latent is projected at random to this many numbers
@@ -55,7 +55,7 @@ def _features(latents: Array) -> Floats:
 
 
 class LatentReadings(Readings):
-    """Tells a reader's own check what it cannot have."""
+    """Readings that tell a user's own check when it asks for one that latents cannot give."""
 
     def __missing__(self, key: str) -> Array:
         raise InputError(f"Latents give no reading {key!r}. Such a check needs `pixels=True`.")
@@ -84,6 +84,7 @@ class LatentReader:
             self.notes.append(BLIND.format(" or ".join(missing)))
 
     def _read(self, features: list[Floats], question: Question[Episodes]) -> Readings:
+        """The ball's place, the paddle's and the mass, in each predicted frame of a prompt."""
         found = self.read_out(np.vstack(features)).reshape(-1, question.steps, len(TARGETS))
         x, y, paddle, log_mass = np.moveaxis(found, -1, 0)
         with np.errstate(over="ignore"):  # as in a frame, no colour shows a mass beyond these

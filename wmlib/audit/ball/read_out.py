@@ -39,6 +39,7 @@ def _plain_torch() -> Iterator[None]:
 
 
 def _fitted_network(inputs: Tensor, targets: Tensor, seed: int) -> nn.Module:
+    """A network from inputs (N, D) to Q target quantities, (N, Q), trained on absolute error."""
     with Seeded(seed):
         network = nn.Sequential()
         for width in (inputs.shape[1], WIDTH, WIDTH):
@@ -55,9 +56,9 @@ def _fitted_network(inputs: Tensor, targets: Tensor, seed: int) -> nn.Module:
 
 
 class ReadOut:
-    """Fitted to latents (N, D) and their targets (N, T). Called on latents, it gives targets.
+    """Fitted to latents (N, D) and their targets (N, Q). Called on latents, it gives targets.
 
-    The last tenth of the rows is held out. `explained`, (T,), is the share of each target's
+    The last tenth of the rows is held out. `explained`, (Q,), is the share of each target's
     variance that the read-out explains there.
     """
 
