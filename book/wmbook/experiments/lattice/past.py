@@ -34,7 +34,7 @@ class BlobRecipe(weights.SpeckleRecipe):
 
     scenes: Literal["blobs"] = "blobs"  # type: ignore[assignment]
 
-    def films(self, training: Scene) -> Frames:
+    def training_videos(self, training: Scene) -> Frames:
         extra = scenarios.held_out(training.settings, self.extra_videos, "more blobs")
         return np.concatenate([training.truth, extra.truth])
 
@@ -134,6 +134,16 @@ def by_a_network(network: Network, last: int, seen: int) -> Film:
     return expected
 
 
+def _search(simulator: Film, prior: bool) -> Record:
+    """Search for the start of each compared word, from its last two frames."""
+    scenes = _words(COMPARED_WORDS)
+    starts = []
+    for scene in scenes:
+        start, _ = fit_start(simulator, scene.truth[0, -2:], Prior() if prior else None)
+        starts.append(start)
+    return _scores(starts, scenes)
+
+
 def search_by_network(label: str, shipped: str | None, recipe: Record, prior: bool) -> Record:
     """The same search from two frames, with a trained network as the simulator.
 
@@ -144,19 +154,30 @@ def search_by_network(label: str, shipped: str | None, recipe: Record, prior: bo
     else:
         network = weights.shipped_or_trained(shipped, recipe)
     assert isinstance(network, Network)
-    simulator = by_a_network(network, LAST, seen=2)
-    scenes = _words(COMPARED_WORDS)
-    starts = []
-    for scene in scenes:
-        start, _ = fit_start(simulator, scene.truth[0, -2:], Prior() if prior else None)
-        starts.append(start)
-    return _scores(starts, scenes)
+    return _search(by_a_network(network, LAST, seen=2), prior)
+
+
+def search_by_waves(label: str, damping: float, prior: bool) -> Record:
+    """The same search, with the damped wave equation of the chapter "Rivals" as the simulator."""
+    speed = 2**-0.5 * 2 / 4  # of sound, in blocks a frame
+    frequencies = np.fft.fftfreq(Filming().blocks)
+    k = 2 * np.pi * np.hypot(*np.meshgrid(frequencies, frequencies))
+    times = np.reshape([LAST - 1, LAST], (2, 1, 1))
+    swing = CAPACITY * np.cos(speed * k * times) * np.exp(-damping * k**2 * times)
+
+    def filtered(frames: Floats) -> Floats:
+        return np.fft.ifft2(np.fft.fft2(frames) * swing).real
+
+    def gradient_of(slopes: Floats) -> Floats:
+        return filtered(slopes).sum(axis=0, keepdims=True)  # the filter is its own adjoint
+
+    return _search(lambda densities: (filtered(densities), gradient_of), prior)
 
 
 def run_backward(label: str, words: int) -> Record:
     """Score the pictures that models reach by running backward from each word's haze."""
     study = rivals.add_rivals(Study())
-    with_speckle = weights.SPECKLE["speckle network"].films(study.training)
+    with_speckle = weights.SPECKLE["speckle network"].training_videos(study.training)
     models = {
         "recall": study.model("V1b"),
         "mosaic": study.model("V2b"),
@@ -209,6 +230,15 @@ _COMPARED = [
 ]
 SWEEP = Sweep(
     "lattice_past", search_by_law, _BY_TIME + _BY_BACKGROUND + _CONTROLS + _COMPARED, minutes=5
+)
+WAVES = Sweep(
+    "lattice_waves",
+    search_by_waves,
+    [
+        {"label": "waves", "damping": 0.1, "prior": True},
+        {"label": "waves, no prior", "damping": 0.1, "prior": False},
+    ],
+    minutes=0.1,
 )
 BACKWARD = Sweep(
     "lattice_backward", run_backward, [{"label": "backward", "words": COMPARED_WORDS}], minutes=0.2

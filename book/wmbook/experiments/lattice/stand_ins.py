@@ -1,5 +1,7 @@
 """Which simple model predicts what a trained network does? See "Recall, mosaic or law?"."""
 
+from __future__ import annotations
+
 from typing import TypeVar
 
 import numpy as np

@@ -5,6 +5,8 @@ names one video as the source of each output. Networks that were trained on rand
 videos then show whether that video mattered.
 """
 
+from __future__ import annotations
+
 import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view

@@ -1,5 +1,7 @@
 """The stored experiments of the chapter "Walls and momentum"."""
 
+from __future__ import annotations
+
 from typing import TypeVar
 
 import numpy as np

@@ -44,7 +44,20 @@ RECIPES = trained.RECIPES | SPECKLE
 
 
 def shipped_or_trained(name: str, recipe: Record) -> trained.Trained:
-    """The named network with these settings, which is trained only if it does not ship."""
+    """The named network with these settings, which is trained only if it does not ship.
+
+    Parameters
+    ----------
+    name : str
+        A key of `RECIPES`, such as "speckle network".
+    recipe : dict
+        The settings that differ from that network's own, such as its seed.
+
+    Returns
+    -------
+    TrainedModel
+        The network, ready to run.
+    """
     wanted = RECIPES[name].but(**recipe)
     if wanted != RECIPES[name]:
         return trained.train_once(wanted)
