@@ -9,7 +9,7 @@ from wmbook.experiments import reproduce, sweeps
 from wmbook.experiments.ball.settings import Settings
 from wmbook.experiments.lattice.rule import TABLE
 from wmbook.experiments.sweeps import Sweep, Weights
-from wmlib import ball, storage, weights
+from wmlib import ball, storage
 from wmlib.cli import main
 from wmlib.errors import InputError, RunError
 from wmlib.lattice import trained as rivals
@@ -91,7 +91,7 @@ SIZES = Sweep("sizes", weight_sizes, [{}], 0)
 
 def test_a_job_is_run_again_when_the_shipped_weights_change(tmp_path, monkeypatch):
     folder = shutil.copytree(rivals.FOLDER, tmp_path / "lattice" / "weights")
-    monkeypatch.setattr(weights, "PACKAGE", tmp_path)
+    monkeypatch.setattr(sweeps, "PACKAGE", tmp_path)
     monkeypatch.setattr(rivals, "FOLDER", folder)
     before = SIZES.run(1)[0].result["gas"]
     file = folder / "lattice_rivals.safetensors"
