@@ -216,16 +216,31 @@ def test_the_report_names_its_columns_on_a_phone_and_prints_light(still, tmp_pat
         assert page.evaluate(ink) == "rgb(0, 0, 0)"
 
 
-@pytest.mark.full
-def test_the_tutorial_runs_as_it_is_copied(tmp_path):
+def follow_tutorial(folder, name):
+    """Save the script that the tutorial calls `name`, and run the commands that go with it."""
     cells = nbformat.read(ROOT / "book/beyond/audit.ipynb", 4).cells
-    text = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
-    (tmp_path / "blur.py").write_text(next(x.source for x in cells if "class Blur" in x.source))
-    (tmp_path / "unet.py").write_text(script := re.search("```python(.*?)```", text, re.S)[1])
+    (text,) = (cell.source for cell in cells if f"Save it as `{name}`" in cell.source)
+    script = re.search("```python(.*?)```", text, re.S)[1]
     assert "wmlib" not in script
+    (folder / name).write_text(script, "utf-8")
+    (folder / "blur.py").write_text(next(x.source for x in cells if "class Blur" in x.source))
     for line in "".join(re.findall("```bash\n(.*?)```", text, re.S)).splitlines():
         words = shlex.split(line.replace("do.py", "-m wmlib"), comments=True)
-        done = python(*words[1:], cwd=tmp_path)
+        done = python(*words[1:], cwd=folder)
         assert words[0] == "python" and done.returncode == 0, done.stderr
+
+
+@pytest.mark.full
+def test_the_tutorial_runs_as_it_is_copied(tmp_path):
+    follow_tutorial(tmp_path, "unet.py")
     found = compare(tmp_path / "unet.json", tmp_path / "blur.json")["checks"]
     assert (found["moving"]["better"], found["conservation"]["better"]) == ("first", "second")
+
+
+@pytest.mark.full
+def test_the_tutorials_model_with_no_decoder_is_better_late_than_early(tmp_path):
+    follow_tutorial(tmp_path, "jepa.py")
+    found = compare(tmp_path / "late.json", tmp_path / "early.json")
+    assert found["instrument"] == "latents"
+    for name in ("heading", "actions", "horizon"):
+        assert found["checks"][name]["better"] == "first"

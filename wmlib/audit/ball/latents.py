@@ -86,9 +86,10 @@ class LatentReader:
     def _read(self, features: list[Floats], question: Question[Episodes]) -> Readings:
         """The ball's place, the paddle's and the mass, in each predicted frame of a prompt."""
         found = self.read_out(np.vstack(features)).reshape(-1, question.steps, len(TARGETS))
-        x, y, paddle, log_mass = np.moveaxis(found, -1, 0)
-        with np.errstate(over="ignore"):  # as in a frame, no colour shows a mass beyond these
-            mass = np.exp(log_mass).clip(*box.PAINTABLE)
+        # As in a frame, nothing lies outside the box, and no mass is beyond those with a colour.
+        found = np.nan_to_num(found)  # a diverging latent can overflow the network
+        x, y, paddle = np.moveaxis(found[..., :3].clip(0, 1), -1, 0)
+        mass = np.exp(found[..., 3].clip(-1, 1)).clip(*box.PAINTABLE)
         return LatentReadings(ball=np.dstack([x, y]), paddle=paddle, mass=mass)
 
     def answer(self, question: Question[Episodes], batches: Iterable[Batch]) -> Answer[Episodes]:
@@ -102,6 +103,6 @@ class LatentReader:
         readings = self._read(imagined, question)
         ball = readings["ball"][:KEPT]
         states = np.dstack([ball, np.zeros_like(ball), readings["paddle"][:KEPT]])  # no velocity
-        film = render(states.clip(0, 1), readings["mass"][:KEPT])
+        film = render(states, readings["mass"][:KEPT])
         ceiling = Answer(question, self._read(true, question))
         return Answer(question, readings, film, self.notes, ceiling)
