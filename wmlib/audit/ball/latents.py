@@ -27,7 +27,7 @@ from wmlib.errors import InputError
 CLIPS = 6000  # short runs of frames that the read-out learns from, with the training set's masses
 LEAD_IN = 40  # steps before each clip, since no episode starts with the ball near the floor
 CLIP_STEPS = 3  # clips and not single frames, since a latent may depend on earlier frames too
-MOST_FEATURES = 512  # a longer latent is projected at random to this many numbers
+MOST_FEATURES = 256  # a longer latent is projected at random to this many numbers
 TARGETS = ("the ball's x", "the ball's y", "the paddle's place", "the ball's colour")
 LEAST_EXPLAINED = 0.5  # of a target's variance, or the latents do not show it
 COLLAPSED = (
