@@ -175,7 +175,7 @@ def proportion(successes: ArrayLike, trials: ArrayLike) -> Estimate:
     hits = value * count
     low = special.betaincinv(hits, count - hits + 1, 0.025) if value > 0 else 0.0
     high = special.betaincinv(hits + 1, count - hits, 0.975) if value < 1 else 1.0
-    return Estimate(value, float(low), float(high))
+    return Estimate(value, min(float(low), value), float(high))  # SciPy is inexact very near 0
 
 
 def in_words(values: ArrayLike, form: str = ".2f") -> str:

@@ -40,7 +40,7 @@ def _write_npz(path: Path, arrays: Mapping[str, tuple[tuple[int, ...], Iterable[
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for key, (shape, rows) in arrays.items():
             with archive.open(f"{key}.npy", "w", force_zip64=True) as file:
-                for n, row in enumerate(Progress(rows, path.name, shape[0], leave=False, delay=2)):
+                for n, row in enumerate(Progress(rows, path.name, shape[0], delay=2)):
                     if n == 0:
                         header = {"descr": row.dtype.str, "fortran_order": False, "shape": shape}
                         npy.write_array_header_1_0(file, header)

@@ -126,7 +126,7 @@ CHECKS = (
         lacking=(BLIND,),
         signed=scores.speed_ratios,
         direction="its balls move at {:.2f} of the true speed (light ones {:.2f}, heavy {:.2f})",
-        advice="A model that averages over the unknown heading comes out slow. Train on prompts of"
+        advice="If too slow, it may be averaging over the unknown heading. Train on prompts of"
         " one frame too, where only the colour tells the speed, and on longer rollouts.",
         watch="Compare how far the ball travels. Its heading is not scored, because one frame"
         " does not show it.",

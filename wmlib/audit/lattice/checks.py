@@ -78,7 +78,7 @@ CHECKS = (
     skill_check(
         "forecast",
         prompts=("fresh",),
-        question="Does it follow new videos, judged as a mean or as a sample, whichever it is?",
+        question="Does it predict new videos of the kind that it was trained on?",
         ability="follow new videos",
         lacking=(BLURRING, GREY),
         leak=0.04,
