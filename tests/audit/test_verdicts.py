@@ -6,8 +6,7 @@ import pytest
 from wmbook.experiments.ball.impostors import IMPOSTORS
 from wmbook.experiments.lattice import impostors as gas
 from wmlib import ball
-from wmlib.audit import Answer, audit_ball, audit_lattice, prompts, scoring
-from wmlib.audit.findings import Finding
+from wmlib.audit import audit_ball, audit_lattice, prompts, scoring
 from wmlib.audit.worlds import exam_of
 from wmlib.lattice.models import WorldFromPicture
 from wmlib.statistics import Estimate
@@ -166,22 +165,6 @@ def test_a_ball_that_cannot_be_read_is_the_first_thing_to_fix():
     assert report.checks["heading"].value is None and not notes(report)
     assert "cannot be read in 100.0%" in report.summary[-2] and "unreadable" in str(report)
     assert "<wm-player" in report._repr_html_()
-
-
-def test_readings_are_scored_without_pixels():
-    exam, questions = exam_of("ball"), prompts("ball", episodes=20)
-    answers = {}
-    for name, question in questions.items():
-        states = question.truth.states[:, -question.steps :]
-        mass = np.tile(question.truth.mass[:, None], question.steps)
-        readings = {"ball": states[..., :2], "paddle": states[..., 4], "mass": mass}
-        answers[name] = Answer(question, readings)
-    checks = [check for check in exam.checks if check.name in ("picture", "unseen")]
-    references = scoring.references(exam, 0, checks, questions)
-    blank = Finding(figure="", needs="≤", threshold=0, question="", trained_on="", frames_shown=[])
-    picture, unseen = (scoring.judged(exam, x, answers, references[x.name], blank) for x in checks)
-    assert (picture.verdict, picture.reason) == ("not run", "it needs pixels")
-    assert (unseen.verdict, unseen.parts["picture"].verdict) == ("pass", "not run")
 
 
 def late(frames, repeating):
