@@ -261,4 +261,4 @@ class AutogradFilm:
         table = self.inputs[1].requires_grad_()
         loss = (self._frames(start, table) * torch.tensor(slopes)).sum()
         by_start, by_table = torch.autograd.grad(loss, [start, table], materialize_grads=True)
-        return by_start.numpy(), by_table.numpy()
+        return by_start.detach().numpy(), by_table.detach().numpy()
