@@ -152,7 +152,7 @@ CHECKS = (
         ("band",),
         scores.speed_error,
         threshold=0.05,
-        question="Is the speed right for colours that no training set holds?",
+        question="Is the speed right for colours that the standard training set leaves out?",
         ability="get the speed right for unseen colours",
         parts=(
             *_straightness(("band",)),
