@@ -119,22 +119,24 @@ def test_the_player_shows_the_librarys_frames_and_their_differences(visit):
     page, run = visit("book/lattice/scenarios"), lattice.Study().run("V2", "slit")
     made, truth = run.frames[0, 7].astype(int), run.scene.truth[0, 7]
     page.get_by_label("Scenario", exact=False).and_(page.locator("select")).select_option("slit")
-    page.locator("input.frame").focus()
+    film = page.locator("wm-player").first  # the exercise has another
+    film.locator("input.frame").focus()
     for _ in range(7):
         page.keyboard.press("ArrowRight")
-    canvas = page.locator(".panel", has_text="mosaic, V2").locator("canvas")
+    canvas = film.locator(".panel", has_text="mosaic, V2").locator("canvas")
     assert np.abs(shown(canvas) - 255 * SMOKE(made / 64)[..., :3]).max() <= 1
-    page.get_by_label("Difference from truth").press("Space")
+    film.get_by_label("Difference from truth").press("Space")
     assert np.abs(shown(canvas) - 255 * DIFFERENCE(0.5 + (made - truth) / 64)[..., :3]).max() <= 1
 
 
 def test_a_film_plays_by_itself_unless_motion_is_reduced(visit):
     page = visit("book/intro")
-    expect(page.locator("wm-player button")).to_have_text("Play")
-    page.locator("wm-player button").press("Enter")
-    expect(page.locator("wm-player output")).not_to_have_text("0")
+    film = page.locator("wm-player").first
+    expect(film.locator("button")).to_have_text("Play")
+    film.locator("button").press("Enter")
+    expect(film.locator("output")).not_to_have_text("0")
     page.emulate_media(reduced_motion="no-preference")
-    expect(visit("book/intro").locator("wm-player output")).not_to_have_text("0")
+    expect(visit("book/intro").locator("wm-player output").first).not_to_have_text("0")
 
 
 def test_pointing_at_a_block_names_its_example(visit):

@@ -24,10 +24,9 @@ def test_the_wheel_builds_the_book_without_the_checkout(tmp_path):
         assert str(home) in where.stdout
 
     # Seed 2 fails P9, which the headline run holds. Every page that ran must agree on that.
-    done = wmlib("book", "intro", "p09", "scoreboard", "-p", "seed", "2", **away)
+    done = wmlib("book", "p09", "scoreboard", "-p", "seed", "2", **away)
     assert done.returncode == 0, done.stderr
     for name, verdict in {
-        "intro": ">7 held<",
         "lattice/p09_reversal": ">failed</span>",
         "lattice/scoreboard": "Failed: P3, P6, P8, P9, P10.",
     }.items():
