@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # loads `special` and `stats` when they are first used, which saves half a second
 from numpy.typing import ArrayLike
-from scipy import special
 
 from wmlib.arrays import Array, Floats
 from wmlib.errors import InputError
@@ -64,14 +64,12 @@ def bootstrap(
     Estimate
         `statistic(*samples)`, with the 2.5th and 97.5th percentiles of its resampled values.
     """
-    from scipy import stats  # half a second, which most chapters need not spend
-
     arrays = [np.asarray(sample) for sample in samples]
     count = len(arrays[0])
     if count < 2:  # resampling one episode would claim certainty
         return Estimate(float(statistic(*arrays)) if count else np.nan, np.nan, np.nan)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # empty resamples
-        values = stats.bootstrap(
+        values = scipy.stats.bootstrap(
             [np.arange(count)],
             lambda drawn: statistic(*(array[drawn] for array in arrays)),
             n_resamples=resamples,
@@ -95,7 +93,9 @@ def margin(runs: Array) -> Floats:
     array
         The half-width, with the shape of one run.
     """
-    return special.stdtrit(len(runs) - 1, 0.975) * runs.std(axis=0, ddof=1) / np.sqrt(len(runs))
+    return (
+        scipy.special.stdtrit(len(runs) - 1, 0.975) * runs.std(axis=0, ddof=1) / np.sqrt(len(runs))
+    )
 
 
 def mean(values: ArrayLike) -> Estimate:
@@ -169,12 +169,12 @@ def proportion(successes: ArrayLike, trials: ArrayLike) -> Estimate:
     episodes_vary = variance > 1e-20  # by more than rounding
     if episodes_vary and not np.isin([successes, trials], (0, 1)).all():
         # Student's quantile allows for a variance that is estimated from few episodes.
-        widening = (special.stdtrit(count - 1, 0.975) / special.ndtri(0.975)) ** 2
+        widening = (scipy.special.stdtrit(count - 1, 0.975) / scipy.special.ndtri(0.975)) ** 2
         widened_variance = variance * count / (count - 1) * widening
         count = value * (1 - value) / widened_variance  # the equivalent independent trials
     hits = value * count
-    low = special.betaincinv(hits, count - hits + 1, 0.025) if value > 0 else 0.0
-    high = special.betaincinv(hits + 1, count - hits, 0.975) if value < 1 else 1.0
+    low = scipy.special.betaincinv(hits, count - hits + 1, 0.025) if value > 0 else 0.0
+    high = scipy.special.betaincinv(hits + 1, count - hits, 0.975) if value < 1 else 1.0
     return Estimate(value, min(float(low), value), float(high))  # SciPy is inexact very near 0
 
 
