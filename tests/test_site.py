@@ -346,6 +346,8 @@ def violations(page):
     from axe_playwright_python.sync_playwright import Axe
 
     page.locator("details").evaluate_all("all => all.forEach(fold => fold.open = true)")
+    # A fold fades in, and its text would be judged while it is still faint.
+    page.evaluate("document.getAnimations().forEach(animation => animation.finish())")
     options = {"preload": False}  # it would fetch the style sheets, which file:// forbids
     found = Axe().run(page, options=options).response["violations"]
     return [(rule["id"], node["html"][:100]) for rule in found for node in rule["nodes"]]
