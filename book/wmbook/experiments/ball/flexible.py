@@ -16,9 +16,9 @@ from wmbook.experiments.ball.extrapolation import NARROW, WORLDS, coat_of, mass_
 from wmbook.experiments.sweeps import Sweep
 from wmlib import ball
 from wmlib.arrays import Floats
+from wmlib.ball.world.box import SIZE
 from wmlib.formats import Record
 
-SIDE = 64  # pixels across the box
 END_COATS = (0.5, 2.0)
 NETWORK_SEEDS = range(5)
 
@@ -51,7 +51,7 @@ def measure(label: str) -> Record:
 
     keypoints = model.encode(train.frames(0, 16))[..., 2 * which : 2 * which + 2]
     moves = np.linalg.norm(np.diff(keypoints, axis=1), axis=-1)
-    speeds = np.median(moves, axis=1) / SIDE
+    speeds = np.median(moves, axis=1) / SIZE
     seen = appearance(train.repainted(coat_of(train.mass, WORLDS[label])))
     ends = [appearance(train[:30].repainted(coat)) for coat in END_COATS]
     true_speeds = ball.speed(mass_of(END_COATS, WORLDS[label]))
